@@ -1,0 +1,1 @@
+"""Long chats and agents, kept inside their effective length."""

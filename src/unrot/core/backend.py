@@ -1,0 +1,98 @@
+"""A model as an experiment sees it: a callable, plus what it costs and how much it holds."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from unrot.core.reply import Model, Reply, Usage
+from unrot.core.request import Request
+from unrot.core.tokens import OFFLINE, Tokenizer
+
+if TYPE_CHECKING:
+    from unrot.core.task import Case
+
+
+@dataclass(frozen=True, slots=True)
+class Price:
+    """US dollars per million tokens. Cache prices default to the input price."""
+
+    input: float
+    output: float
+    cached_input: float | None = None
+    cache_write: float | None = None
+
+    def cost(self, usage: Usage) -> float:
+        read = self.input if self.cached_input is None else self.cached_input
+        write = self.input if self.cache_write is None else self.cache_write
+        plain = usage.input_tokens - usage.cached_input_tokens - usage.cache_write_tokens
+        return (
+            max(plain, 0) * self.input
+            + usage.cached_input_tokens * read
+            + usage.cache_write_tokens * write
+            + usage.output_tokens * self.output
+        ) / 1e6
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ModelOptions:
+    """What a user can say about a model besides its name."""
+
+    base_url: str | None = None
+    api_key_env: str | None = None  # the name of the variable, never the key
+    params: Mapping[str, Any] = field(default_factory=dict)  # forwarded to the provider
+    window: int | None = None
+    price: Price | None = None
+    timeout: float = 600.0
+
+
+class Backend(ABC):
+    """Adapters make one attempt per call and raise the errors of `unrot.core.errors`."""
+
+    paid = True
+    simulated = False
+    # A user's own pipeline may shorten prompts on purpose, so its usage says nothing of truncation.
+    opaque = False
+    # Whether `tokenizer` counts exactly as the model does, so that calibration is not needed.
+    counts_exactly = False
+    max_concurrency: int | None = None
+    engine = ""  # what runs the model, such as "onnxruntime 1.32"
+    reasoning_room = 0  # output tokens to allow for hidden reasoning, on top of the answer
+
+    def __init__(self, spec: str, options: ModelOptions) -> None:
+        self.spec = spec
+        self.options = options
+        self.tokenizer: Tokenizer = OFFLINE
+        self.window = options.window
+        # The server or the user gave the window. One from a price list is only advertised.
+        self.window_is_certain = options.window is not None
+        self.warnings: list[str] = []
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Whatever besides the spec can change a reply, as JSON. It is stored: no secrets."""
+        return {"params": dict(self.options.params)} if self.options.params else {}
+
+    async def describe(self) -> None:  # noqa: B027
+        """Set the tokenizer and the window. Free, and needs no key: a dry run calls only this."""
+
+    async def start(self) -> None:  # noqa: B027
+        """Get ready for calls: check that there is a key, or download and load the weights."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Release connections and memory."""
+
+    @abstractmethod
+    async def __call__(self, request: Request) -> Reply: ...
+
+    def for_case(self, case: Case) -> Model:
+        """Only a simulated model looks at the case."""
+        return self
+
+    def cost(self, usage: Usage) -> float | None:
+        """US dollars for one call; None where the price is unknown."""
+        if self.options.price:
+            return self.options.price.cost(usage)
+        return None if self.paid else 0.0

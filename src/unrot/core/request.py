@@ -1,0 +1,121 @@
+"""What goes to a model. A request keeps its structure until the provider call."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Role = Literal["system", "user", "assistant", "tool"]
+InstructionPlace = Literal["before", "after", "both"]
+
+ANSWER = "answer"
+JUDGE = "judge"
+
+DEFAULT_TEMPLATE = "{context}\n\n{question}"
+_SLOT = re.compile(r"\{(context|question)\}")
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str = "{}"  # JSON text, as the model wrote it
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]  # a JSON Schema
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Role
+    content: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A passage of context. The model sees the title and the text, never the metadata."""
+
+    text: str
+    title: str = ""
+    metadata: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    def render(self) -> str:
+        return f"{self.title}\n{self.text}" if self.title else self.text
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    """A system prompt, earlier messages, then one user message of documents and query.
+
+    The last message is left out when there is no query, document or instruction, as in a tool loop.
+    """
+
+    query: str = ""
+    documents: tuple[Document, ...] = ()
+    instruction: str = ""
+    instruction_place: InstructionPlace = "before"
+    system: str = ""
+    messages: tuple[Message, ...] = ()
+    template: str = DEFAULT_TEMPLATE
+    separator: str = "\n\n"
+    tools: tuple[Tool, ...] = ()
+    max_output_tokens: int | None = None
+    # How the reply opens. Only models that run in this process use it; replies leave it out.
+    answer_prefix: str = ""
+    # Strategies name their inner calls ("summarize", "rerank"), so that cost can be told apart.
+    purpose: str = ANSWER
+
+    def context(self) -> str:
+        return self.separator.join([document.render() for document in self.documents])
+
+    def prompt(self) -> str:
+        """The last user message."""
+        before = self.instruction if self.instruction_place != "after" else ""
+        after = self.instruction if self.instruction_place != "before" else ""
+        context = self.context()
+        if self.template == DEFAULT_TEMPLATE:
+            return _paragraphs(before, context, after, self.query)
+        slots = {"context": _paragraphs(before, context, after), "question": self.query}
+        # One pass, so that braces in the user's text are never read as slots.
+        return _SLOT.sub(lambda slot: slots[slot[1]], self.template)
+
+    def render(self) -> tuple[Message, ...]:
+        """The messages as a provider gets them."""
+        head = (Message("system", self.system),) if self.system else ()
+        has_prompt = self.query or self.documents or self.instruction
+        tail = (Message("user", self.prompt()),) if has_prompt else ()
+        return head + self.messages + tail
+
+    def text(self) -> str:
+        """Everything that the model reads, as one string."""
+        parts: list[str] = []
+        for message in self.render():
+            parts.append(message.content)
+            parts.extend(f"{call.name}({call.arguments})" for call in message.tool_calls)
+        return _paragraphs(*parts)
+
+    def digest(self) -> str:
+        """Identifies the prompt. Stored trials hold it, so its definition must not change."""
+        sha = hashlib.sha256()
+        for message in self.render():
+            calls = [(call.id, call.name, call.arguments) for call in message.tool_calls]
+            header = [message.role, len(message.content), calls, message.tool_call_id]
+            sha.update(json.dumps(header).encode())
+            sha.update(message.content.encode(errors="surrogatepass"))
+        tools = [(tool.name, tool.description, dict(tool.parameters)) for tool in self.tools]
+        sha.update(json.dumps([tools, self.answer_prefix], sort_keys=True).encode())
+        return sha.hexdigest()[:32]
+
+
+def _paragraphs(*parts: str) -> str:
+    return "\n\n".join([part for part in parts if part])

@@ -1,0 +1,40 @@
+"""Run async code from plain code, a notebook's running event loop included."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def run_sync(work: Coroutine[Any, Any, T]) -> T:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _run_in_thread(work)
+    return asyncio.run(work)
+
+
+def _run_in_thread(work: Coroutine[Any, Any, T]) -> T:
+    started: Future[asyncio.Task[T]] = Future()
+
+    async def main() -> T:
+        task = asyncio.ensure_future(work)
+        started.set_result(task)
+        return await task
+
+    with ThreadPoolExecutor(1) as pool:
+        done = pool.submit(copy_context().run, lambda: asyncio.run(main()))
+        try:
+            return done.result()
+        except KeyboardInterrupt:
+            # Otherwise an interrupted notebook cell would go on spending money.
+            task = started.result()
+            task.get_loop().call_soon_threadsafe(task.cancel)
+            raise

@@ -1,0 +1,165 @@
+"""A task builds cases and scores replies."""
+
+from __future__ import annotations
+
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, PrivateAttr
+
+from unrot.core.reply import Model, Reply
+from unrot.core.request import InstructionPlace, Request
+from unrot.core.tokens import OFFLINE, Tokenizer
+
+T = TypeVar("T")
+
+ScoredOutcome = Literal["correct", "partial", "wrong", "distractor", "abstained", "refused"]
+UnscoredOutcome = Literal["truncated", "overflow", "output_cap", "empty", "error", "judge_error"]
+Outcome = ScoredOutcome | UnscoredOutcome
+Control = Literal["evidence_only", "evidence_absent"]
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """All that varies between a task's cases. Along a curve, only `length` changes."""
+
+    item: int
+    length: int  # of the whole prompt
+    depth: float = 50.0  # where the evidence goes, in percent of the context
+    seed: int = 0
+    # Which filler surrounds the item, where that is not the item's own. Cases that name the same
+    # one share a prefix; an item that is asked again gets another.
+    filler: int | None = None
+    control: Control | None = None
+
+    def rng(self, purpose: str = "item") -> random.Random:
+        """Random numbers that are the same at every length and depth."""
+        return random.Random(f"{purpose}/{self.seed}/{self.item}")
+
+    def filler_rng(self) -> random.Random:
+        filler = self.item if self.filler is None else self.filler
+        return random.Random(f"filler/{self.seed}/{filler}")
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    text: str  # occurs in the request exactly
+    depth: float  # where it ended up
+    answer: str = ""  # for a distractor, what a model that falls for it would say
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """A request, and what no strategy may see."""
+
+    request: Request
+    answers: tuple[str, ...]  # the task's scorer decides whether any or all are needed
+    evidence: tuple[Placement, ...] = ()
+    distractors: tuple[Placement, ...] = ()
+    unanswerable: bool = False
+    # A reply that earns full marks, where that is not the first answer. Simulated models give it.
+    ideal_reply: str | None = None
+    # Properties of the item that the report breaks results down by, such as a similarity.
+    factors: Mapping[str, str | float] = field(default_factory=dict)
+    # Whatever else the task's own scorer needs.
+    notes: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    value: float | None  # 0 to 1; None with an unscored outcome
+    outcome: Outcome
+    # Shown beside the score, as means by length: a benchmark's own metric, a false-alarm rate.
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    detail: str = ""  # such as the distractor that was chosen
+
+
+@dataclass(eq=False)
+class Inputs:
+    """The user's material, shared by all tasks of a run."""
+
+    tokenizer: Tokenizer = field(default_factory=lambda: OFFLINE)
+    seed: int = 0
+    docs: Path | None = None
+    questions: Path | None = None
+    system: str | None = None
+    template: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    _shared: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+    def shared(self, key: str, make: Callable[[], T]) -> T:
+        """Make something costly, such as a tokenized corpus, once per run."""
+        if key not in self._shared:
+            self._shared[key] = make()
+        value: T = self._shared[key]
+        return value
+
+
+class Task(BaseModel, ABC):
+    """Fields are the task's options, and the docstring's first line is its summary."""
+
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=True)
+
+    name: ClassVar[str]
+    # Raise it when prompts or scoring change, so that old rows are not mixed with new ones.
+    version: ClassVar[int] = 1
+    controls: ClassVar[Sequence[Control]] = ("evidence_only", "evidence_absent")
+
+    instruction_place: InstructionPlace | None = None
+    """Where the instruction goes: before the context, after it, or both."""
+
+    _inputs: Inputs = PrivateAttr(default_factory=Inputs)
+
+    @property
+    def inputs(self) -> Inputs:
+        return self._inputs
+
+    def using(self, inputs: Inputs) -> Self:
+        self._inputs = inputs
+        self.prepare()
+        return self
+
+    def prepare(self) -> None:
+        """Read and check the user's files. Runs before any model call."""
+
+    @property
+    def item_count(self) -> int | None:
+        """How many distinct items there are; None for no limit."""
+        return None
+
+    @property
+    def min_length(self) -> int:
+        """The shortest length that every item fits in."""
+        return 256
+
+    @property
+    def max_length(self) -> int | None:
+        return None
+
+    @property
+    def chance(self) -> float:
+        """The score of blind guessing."""
+        return 0.0
+
+    @property
+    def needs_judge(self) -> bool:
+        return False
+
+    @abstractmethod
+    def build(self, recipe: Recipe) -> Case:
+        """The same recipe always gives the same case."""
+
+    async def ask(self, case: Case, model: Model) -> Reply:
+        """Get the reply to score. A task with a tool loop makes several calls here."""
+        return await model(case.request)
+
+    @abstractmethod
+    async def score(self, case: Case, reply: Reply, judge: Model | None = None) -> Score: ...

@@ -1,0 +1,133 @@
+"""One stored row. It describes itself, so a results file needs nothing beside it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from unrot.core.reply import Edit, StopReason, Usage
+from unrot.core.task import Outcome, Recipe
+from unrot.core.tokens import Scale
+
+TRIAL_FORMAT = 1
+
+# Only "trial" rows are on a curve. Probes calibrate token counts and look for truncation.
+TrialKind = Literal["trial", "control", "probe"]
+
+
+class _Row(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Setup(_Row):
+    """What all trials of one curve have in common."""
+
+    model: str
+    model_settings: dict[str, Any] = {}
+    task: str
+    task_version: int = 1
+    task_options: dict[str, Any] = {}  # those that differ from the defaults
+    strategy: str | None = None
+    judge: str | None = None
+    seed: int = 0
+    system: str | None = None
+    template: str | None = None
+    max_output_tokens: int | None = None
+    inputs_digest: str = ""  # of the documents' and questions' contents
+
+    # The rest describes the curve without being part of its identity.
+    docs: str | None = None
+    questions: str | None = None
+    suite: str | None = None
+    tokenizer: str = "o200k_base"
+    scale: Scale = Scale()
+    window: int | None = None
+    engine: str = ""
+    simulated: bool = False
+    chance: float = 0.0
+    retain: float = 0.85
+    source: str | None = None  # the tool that wrote an imported row
+
+    def key(self, *ignoring: str) -> str:
+        """Identifies the curve. Ignoring "strategy" identifies the arms of one comparison."""
+        identity = [getattr(self, name) for name in _IDENTITY if name not in ignoring]
+        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
+
+
+_IDENTITY = (
+    "model",
+    "model_settings",
+    "task",
+    "task_version",
+    "task_options",
+    "strategy",
+    "judge",
+    "seed",
+    "system",
+    "template",
+    "max_output_tokens",
+    "inputs_digest",
+)
+
+
+class Call(_Row):
+    """One provider call, seen from beneath any strategy."""
+
+    purpose: str
+    sent_tokens: int  # our estimate, in the model's tokens
+    usage: Usage | None = None
+    cost_usd: float | None = None
+    seconds: float = 0.0
+    truncated: bool = False
+    failed: bool = False  # gave no reply but may have been billed, as after a time-out
+
+    @property
+    def billed(self) -> Usage:
+        """The reported usage, or our estimate where the server gave none."""
+        if self.usage and self.usage.input_tokens:
+            return self.usage
+        return Usage(self.sent_tokens, self.usage.output_tokens if self.usage else 0)
+
+
+class Trial(_Row):
+    format_version: int = TRIAL_FORMAT
+    # Covers the setup's identity and the recipe. A later row with the same id replaces the
+    # earlier one in every figure but cost.
+    id: str
+    kind: TrialKind = "trial"
+    setup: Setup
+    recipe: Recipe  # its length is the target, in the model's tokens
+    cluster: int  # trials that share an item or filler have the same one
+    prompt_hash: str = ""
+    prompt_tokens: int | None = None  # the whole prompt before any strategy, by our estimate
+    reported_tokens: int | None = None  # the answering call's input, by the server's count
+    evidence_depths: tuple[float, ...] = ()
+
+    question: str = ""  # these three are clipped, for display
+    expected: tuple[str, ...] = ()
+    evidence: str = ""
+    unanswerable: bool = False
+    factors: dict[str, str | float] = {}
+
+    reply: str | None = None
+    stop_reason: StopReason | None = None
+    served_by: str | None = None
+    details: dict[str, Any] = {}
+    edits: tuple[Edit, ...] = ()
+    evidence_survived: bool | None = None  # whether it reached the answering call whole
+
+    outcome: Outcome
+    score: float | None = None
+    metrics: dict[str, float] = {}
+    detail: str = ""  # the scorer's remark, or why the trial is unscored
+    skipped: bool = False  # not sent, because the limit was already known
+    limit: int | None = None  # the limit behind an overflow or a truncation, where known
+
+    calls: tuple[Call, ...] = ()  # inner calls and the judge's included
+    usage: Usage = Usage()  # billed, over all calls
+    cost_usd: float | None = None
+    seconds: float = 0.0
+    time: str = ""

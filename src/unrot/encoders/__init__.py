@@ -1,0 +1,1 @@
+"""Small embedded models that turn text into vectors and scores."""

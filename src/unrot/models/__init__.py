@@ -1,0 +1,1 @@
+"""One adapter per provider, with limits and prices."""

@@ -1,0 +1,1 @@
+"""A measured fix, as a file to ship."""
