@@ -42,7 +42,7 @@ class OfflineTokenizer(Tokenizer):
         import toktok
 
         try:
-            return toktok.batch_count(texts, self.name, threads=1)
+            return list(toktok.batch_count(texts, self.name, threads=1))
         except UnicodeEncodeError:  # a lone surrogate, as JSON escapes can produce
             return self.count_each([text.encode(errors="replace").decode() for text in texts])
 
