@@ -1,0 +1,116 @@
+"""Checked rows from JSON, JSONL, CSV and parquet files, gzipped or not."""
+
+from __future__ import annotations
+
+import csv
+import gzip
+import json
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, TextIO, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+
+from unrot.core.errors import InputError, explain_invalid, missing_extra
+
+_FAULTS_SHOWN = 3
+_LONGEST_CELL = 2**31 - 1  # one cell can hold a whole prompt
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is empty")
+    return text
+
+
+Text = Annotated[str, AfterValidator(_not_blank)]
+
+
+class Row(BaseModel):
+    """The columns that we use; others are ignored."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, defer_build=True)
+
+
+R = TypeVar("R", bound=BaseModel)
+
+
+def read_rows(path: Path, shape: type[R], *, under: str | None = None) -> list[R]:
+    """Rows count from 1. `under` is the key of the list, where a JSON file wraps it in an object."""
+    rows = []
+    try:
+        for number, record in _records(path, under):
+            rows.append(_check(record, shape, f"{path}, row {number}"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Download it again.") from None
+    except (OSError, EOFError, zlib.error, csv.Error) as error:
+        raise InputError(f"{path}, row {len(rows) + 1}: cannot be read: {error}") from None
+    if not rows:
+        raise InputError(f"{path} has no rows.")
+    return rows
+
+
+def _check(record: Any, shape: type[R], where: str) -> R:
+    try:
+        return shape.model_validate(record)
+    except ValidationError as error:
+        faults = explain_invalid(error, where).splitlines()[:_FAULTS_SHOWN]
+        fix = "Correct the row, or check that this is the right file for the task."
+        raise InputError("\n".join([*faults, fix])) from None
+
+
+def _records(path: Path, under: str | None) -> Iterator[tuple[int, Any]]:
+    kind = Path(path.name.lower().removesuffix(".gz")).suffix
+    if kind == ".parquet":
+        yield from enumerate(_parquet(path), 1)
+        return
+    if kind not in (".json", ".jsonl", ".csv"):
+        raise InputError(f"{path}: a data set must be a .json, .jsonl, .csv or .parquet file.")
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+        if kind == ".json":
+            yield from enumerate(_json_list(file, path, under), 1)
+        elif kind == ".csv":
+            csv.field_size_limit(_LONGEST_CELL)
+            yield from enumerate(csv.DictReader(file, strict=True), 1)
+        else:
+            yield from _json_lines(file, path)
+
+
+def _json_list(file: TextIO, path: Path, under: str | None) -> list[Any]:
+    try:
+        content = json.load(file)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path}, line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}."
+        ) from None
+    if under and isinstance(content, dict):
+        content = content.get(under)
+    if not isinstance(content, list):
+        place = f" under {under!r}" if under else ""
+        raise InputError(f"{path}: expected a list of rows{place}. Is this the right file?")
+    return content
+
+
+def _json_lines(file: TextIO, path: Path) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(file, 1):
+        if line.strip():
+            try:
+                yield number, json.loads(line)
+            except json.JSONDecodeError as error:
+                raise InputError(f"{path}, row {number}: not valid JSON: {error.msg}.") from None
+
+
+def _parquet(path: Path) -> Iterator[Any]:
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise missing_extra(f"Reading {path.name}", "parquet") from None
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            for batch in file.iter_batches(batch_size=16):
+                yield from batch.to_pylist()
+    except pyarrow.ArrowException as error:
+        raise InputError(f"{path} is not a readable parquet file: {error}") from None
