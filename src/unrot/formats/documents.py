@@ -1,0 +1,209 @@
+"""A file or a folder of documents. What is not read is listed, with the reason."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from unrot.core.errors import InputError
+from unrot.core.request import Document
+from unrot.formats import extract
+from unrot.formats.limits import MAX_FILES, MAX_FOLDER_CHARACTERS, too_large
+from unrot.formats.tables import (
+    JSON_SUFFIXES,
+    WORKBOOK_SUFFIXES,
+    Column,
+    MissingColumn,
+    Row,
+    read_table,
+)
+from unrot.formats.text import read_text, suffix_of
+
+_PASSAGE_COLUMNS = (
+    Column(
+        "text", fallbacks=("page_content", "content", "passage", "chunk", "body"), required=True
+    ),
+    Column("title"),
+)
+_TABLE_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
+_UNREAD_FORMATS = {
+    "not a format that unrot reads. Save it as PDF, DOCX or text": (
+        ".doc .rtf .odt .pages .ppt .pptx .odp .epub .xls .ods .numbers .eml .msg .ps .ipynb"
+    ),
+    "an archive. Unpack it first": ".zip .tar .tgz .7z .rar .bz2 .xz .zst",
+    "not a document": (
+        ".png .jpg .jpeg .gif .webp .bmp .tif .tiff .ico .svg .eps .mp3 .mp4 .mov .wav "
+        ".lock .map .pyc .so .dll .exe .bin .db .sqlite .parquet"
+    ),
+}
+_TOOL_FOLDERS = ("node_modules", "__pycache__", "__MACOSX", "site-packages")
+_KEY_FILE = re.compile(
+    r".*\.(env|pem|key|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars)|.*\.env\..*|env"
+    r"|id_(rsa|dsa|ecdsa|ed25519).*"
+    r"|(.*[-_.])?(credentials?|secrets?|service[-_]account|api[-_]?keys?|passwords)"
+    r"([-_.].*)?\.(json|ya?ml|toml|ini|cfg|conf|csv|properties)"
+    r"|(credentials?|secrets?|api[-_]?keys?|passwords|token)(\.txt)?",
+    re.IGNORECASE,
+)
+_KEY_TEXT = re.compile(
+    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
+    r"|\b(?:sk-|sk_live_|hf_|gh[pousr]_|github_pat_|xox[bp]-|AIza)"
+    r"(?=[\w-]{0,99}\d)(?=[\w-]{0,99}[A-Z])[\w-]{30}"
+    r"|\bAKIA(?!\w{9}EXAMPLE)[0-9A-Z]{16}\b"
+)
+_RESULTS_ROW = re.compile(r'\{\s*"format_version"\s*:.{0,200}"setup"\s*:')
+
+
+@dataclass(frozen=True, slots=True)
+class DocumentSet:
+    documents: tuple[Document, ...]  # metadata["source"] is the file's relative path
+    skipped: tuple[tuple[str, str], ...] = ()  # (relative path, reason)
+
+
+def read_documents(path: str | Path, exclude: Iterable[str | Path | None] = ()) -> DocumentSet:
+    """One document per file, or per row of a file of passages, in the order of their paths.
+
+    Files in `exclude`, such as the questions, are passed over. It is an error if nothing is left.
+    """
+    root = Path(path)
+    if not root.exists():
+        raise InputError(f"{root}: no such file or folder. Check the path.")
+    excluded = {Path(file).resolve() for file in exclude if file}
+    documents: list[Document] = []
+    skipped: list[tuple[str, str]] = []
+    characters = 0
+    for file, reason in _listing(root):
+        if not reason and file.resolve() in excluded:
+            continue
+        name = file.name if file == root else file.relative_to(root).as_posix()
+        source = name.encode(errors="replace").decode()
+        found: list[Document] = []
+        if not reason:
+            found, reason = _try_reading(file, source)
+        if reason:
+            skipped.append((source, reason))
+        documents += found
+        characters += sum(len(document.text) for document in found)
+        if characters > MAX_FOLDER_CHARACTERS:
+            raise too_large(root, f"{MAX_FOLDER_CHARACTERS:,} characters of text")
+    if not documents:
+        listed = "".join(f"\n  {source}: {reason}" for source, reason in skipped[:20])
+        raise InputError(f"{root}: there is no document that can be read.{listed}")
+    return DocumentSet(tuple(documents), tuple(skipped))
+
+
+def _listing(root: Path) -> list[tuple[Path, str]]:
+    """Each path with the reason not to open it, if any. Complete before any file is parsed."""
+    if not root.is_dir():
+        return [(root, _reason_to_skip(root))]
+    listing = []
+    for entry in _walk(root, {root.resolve()}):
+        listing.append(entry)
+        if len(listing) > MAX_FILES:
+            raise too_large(root, f"{MAX_FILES:,} files")
+    return listing
+
+
+def _walk(root: Path, seen: set[Path]) -> Iterator[tuple[Path, str]]:
+    pending = [root]
+    while pending:
+        path = pending.pop()
+        try:
+            reason = "" if path == root else _reason_to_skip(path)
+            if not reason and path != root and path.resolve() in seen:
+                reason = "the same as another path, through a link"
+            if not reason:
+                seen.add(path.resolve())
+            if not reason and path.is_dir():
+                pending += sorted(path.iterdir(), reverse=True)
+                continue
+        except OSError as error:
+            reason = f"cannot be read ({error.strerror})"
+        yield path, reason
+
+
+def _reason_to_skip(path: Path) -> str:
+    target = Path(os.path.realpath(path))
+    # A link is judged by what it leads to as well.
+    names = {path.name, *Path(os.path.relpath(target, os.path.realpath(path.parent))).parts}
+    if any(name.startswith((".", "~$")) for name in names - {".."}):
+        return "hidden"
+    if path.is_dir():
+        if (path / "trials.jsonl").exists():
+            return "a run of unrot"
+        is_tool_folder = path.name in _TOOL_FOLDERS or (path / "pyvenv.cfg").exists()
+        return "installed or generated files" if is_tool_folder else ""
+    if not path.is_file():
+        return "not a regular file"
+    if any(_KEY_FILE.fullmatch(name) for name in (path.name, target.name)):
+        return "named like a file of keys"
+    suffix = suffix_of(path)
+    return next((why for why, listed in _UNREAD_FORMATS.items() if suffix in listed.split()), "")
+
+
+def _try_reading(path: Path, source: str) -> tuple[list[Document], str]:
+    """The documents, and the reason if the file or a part of it is left out."""
+    try:
+        documents, reason = _read(path, source)
+    except InputError as error:
+        return [], str(error).removeprefix(str(path)).lstrip(":, ").removesuffix(".")
+    except Exception as error:  # a damaged file can fail anywhere in its parser
+        return [], f"cannot be read as {suffix_of(path)} ({str(error)[:100]})"
+    documents = [document for document in documents if document.text]
+    if any(_KEY_TEXT.search(document.render()) for document in documents):
+        return [], "holds what looks like a private key or an API key"
+    return documents, reason or ("" if documents else "empty")
+
+
+def _read(path: Path, source: str) -> tuple[list[Document], str]:
+    suffix, reason = suffix_of(path), ""
+    if suffix in _TABLE_SUFFIXES:
+        try:
+            return _passages(read_table(path, _PASSAGE_COLUMNS), source)
+        except MissingColumn:
+            pass  # any other table, such as a price list, is one document
+    if suffix == ".pdf":
+        pages = extract.pdf_pages(path)
+        text = "\n\n".join(filter(None, pages))
+        if not text:
+            reason = "has no text, so it is probably scanned. Run OCR on it first"
+        elif blank := pages.count(""):
+            reason = f"{blank} of its {len(pages)} pages have no text; the rest were read"
+    elif suffix == ".docx":
+        text = extract.docx_text(path)
+    elif suffix in (".html", ".htm", ".xhtml"):
+        text = extract.html_text(path)
+    elif suffix in WORKBOOK_SUFFIXES:
+        from unrot.formats.xlsx import read_sheets
+
+        text = "\n\n".join(
+            "\n".join([name, *(f"| {' | '.join(cells)} |" for _, cells in rows)])
+            for name, rows in read_sheets(path).items()
+            if rows
+        )
+    else:
+        text = read_text(path)
+        if _RESULTS_ROW.match(text):
+            return [], "results of unrot"
+    return [Document(text.strip("\n").rstrip(), metadata={"source": source})], reason
+
+
+def _passages(rows: list[Row], source: str) -> tuple[list[Document], str]:
+    documents = []
+    for number, row in enumerate(rows, 1):
+        fields = {k: v for k, v in row.cells.items() if k not in ("text", "title")}
+        if isinstance(fields.get("metadata"), dict):
+            fields |= fields.pop("metadata")
+        metadata = {k: v if isinstance(v, str) else json.dumps(v) for k, v in fields.items() if v}
+        if "source" in metadata:
+            metadata["origin"] = metadata["source"]
+        metadata |= {"source": source, "row": str(number)}
+        documents.append(Document(row.text("text"), row.text("title"), metadata))
+    blank = sum(not document.text for document in documents)
+    if blank == len(rows):
+        raise MissingColumn
+    return documents, f"{blank} of its rows have no text; the rest were read" if blank else ""

@@ -1,0 +1,124 @@
+"""The readable text of PDF, Word and HTML files."""
+
+from __future__ import annotations
+
+import io
+import logging
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from unrot.core.errors import InputError
+from unrot.formats.limits import MAX_HTML_BYTES, MAX_PDF_PAGES, too_large
+from unrot.formats.text import check_office_file, decode, read_bytes
+
+_LIGATURE = re.compile("[\ufb00-\ufb06]")
+_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_WORD_MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+# Deleted text, formatting, and the second copy of a text box that is kept for old readers.
+_WORD_UNSEEN = ("del", "moveFrom", "pPr", "rPr", "Fallback", "instrText")
+_HTML_UNSEEN = ("head", "script", "style", "noscript", "template", "svg", "nav", "iframe")
+_HTML_LINES = ("br", "li", "tr", "dt", "dd", "option")
+_HTML_BLOCKS = (
+    "p", "div", "section", "article", "aside", "header", "footer", "main", "blockquote", "pre",
+    "table", "caption", "ul", "ol", "dl", "figure", "figcaption", "details", "summary", "address",
+    "form", "hr", "h1", "h2", "h3", "h4", "h5", "h6",
+)  # fmt: skip
+
+
+def pdf_pages(path: Path) -> list[str]:
+    import pypdf
+
+    # It logs each repair that it makes, which would otherwise reach the terminal.
+    logger = logging.getLogger("pypdf")
+    if not logger.handlers:
+        logger.addHandler(logging.NullHandler())
+    reader = pypdf.PdfReader(io.BytesIO(read_bytes(path)))
+    if reader.is_encrypted and not reader.decrypt(""):
+        raise InputError(f"{path}: protected by a password. Save a copy without one.")
+    if len(reader.pages) > MAX_PDF_PAGES:
+        raise too_large(path, f"{MAX_PDF_PAGES:,} pages")
+    pages = [page.extract_text().encode(errors="replace").decode() for page in reader.pages]
+    return [
+        _tidy(_LIGATURE.sub(lambda m: unicodedata.normalize("NFKC", m[0]), page.replace("\0", "")))
+        for page in pages
+    ]
+
+
+def docx_text(path: Path) -> str:
+    """Paragraphs, tables and text boxes in order, with tracked changes accepted; then notes."""
+    check_office_file(path)
+    import docx
+    from docx.oxml.parser import parse_xml
+
+    document = docx.Document(io.BytesIO(read_bytes(path)))
+    notes = [
+        parse_xml(link.target_part.blob)
+        for link in document.part.rels.values()
+        if link.reltype.endswith(("/footnotes", "/endnotes"))
+    ]
+    return _tidy("".join(_word_text(part) for part in [document.element, *notes]))
+
+
+def _word_text(element: Any) -> str:
+    name = str(element.tag).rpartition("}")[2]
+    if name in _WORD_UNSEEN or element.find(f"{_WORD}rPr/{_WORD}vanish") is not None:
+        return ""
+    if name == "t":
+        return str(element.text or "")
+    text = _WORD_MARKS.get(name, "") + "".join(_word_text(child) for child in element)
+    if name == "tc":
+        return " ".join(text.split()) + " | "
+    if name == "tr":
+        return f"| {text.strip()}\n"
+    return f"{text}\n\n" if name in ("p", "tbl") else text
+
+
+def html_text(path: Path) -> str:
+    """What a browser shows, without scripts and menus."""
+    from bs4 import BeautifulSoup
+    from bs4.dammit import EncodingDetector
+
+    data = read_bytes(path, MAX_HTML_BYTES)
+    try:
+        markup = decode(data, path)
+    except InputError:
+        declared = EncodingDetector.find_declared_encoding(data, is_html=True)
+        if not declared or declared.startswith("utf"):
+            raise
+        markup = data.decode(declared)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # that the markup looks like XML, or like a file's name
+        # lxml, which python-docx needs anyway, closes <p> and <li> as a browser does.
+        page = BeautifulSoup(markup, "lxml")
+    text = "".join(_html_pieces(page, keep_spaces=False))
+    # \0 stands for white space that a browser would collapse, \1 for the start of a line.
+    text = re.sub(r"[\0\1]*\n[\0\1]*", "\n", text)
+    return _tidy(re.sub(r"[\0\1]+", lambda gap: "\n" if "\1" in gap[0] else " ", text))
+
+
+def _html_pieces(element: Any, keep_spaces: bool) -> Iterator[str]:
+    from bs4.element import PreformattedString
+
+    for child in element.children:
+        if isinstance(child, PreformattedString):  # comments and declarations
+            continue
+        if isinstance(child, str):
+            yield child if keep_spaces else re.sub(r"[ \t\r\n]+", "\0", child)
+        elif child.name not in _HTML_UNSEEN and not child.has_attr("hidden"):
+            inner = "".join(_html_pieces(child, keep_spaces or child.name == "pre"))
+            if child.name in ("td", "th"):
+                yield " ".join(re.sub("[\0\1]", " ", inner).split()) + "\0|\0"
+            elif child.name in _HTML_LINES:
+                mark = {"li": "-\0", "tr": "|\0"}.get(child.name, "")
+                yield "\1" + mark + inner.strip("\0\n") + "\1"
+            else:
+                yield f"\n\n{inner}\n\n" if child.name in _HTML_BLOCKS else inner
+
+
+def _tidy(text: str) -> str:
+    lines = [line.rstrip() for line in text.splitlines()]
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()

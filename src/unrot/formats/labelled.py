@@ -1,0 +1,48 @@
+"""A file of texts with their classes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from unrot.core.errors import InputError
+from unrot.formats.tables import Column, read_table
+
+_COLUMNS = (
+    Column(
+        "text",
+        fallbacks=(
+            "sentence", "content", "body", "message", "review", "comment", "utterance",
+            "document", "input", "query", "prompt",
+        ),
+        required=True,
+    ),
+    Column(
+        "label",
+        synonyms=("ground_truth", "gold_label", "true_label"),
+        fallbacks=("class", "category", "intent", "sentiment", "topic", "target", "tag", "output"),
+        required=True,
+    ),
+)  # fmt: skip
+
+
+@dataclass(frozen=True, slots=True)
+class LabelledText:
+    text: str
+    label: str
+    place: str = ""
+
+
+def read_labelled(path: str | Path) -> list[LabelledText]:
+    """Labels that differ only in letter case are one class, spelled as it first occurs."""
+    texts = []
+    spellings: dict[str, str] = {}
+    for row in read_table(path, _COLUMNS):
+        text, label = row.text("text"), row.text("label")
+        if not text or not label:
+            lacking = "label" if text else "text"
+            raise InputError(f"{row.place}: there is no {lacking}. Add it, or remove the row.")
+        texts.append(LabelledText(text, spellings.setdefault(label.casefold(), label), row.place))
+    if not texts:
+        raise InputError(f"{path}: there are no texts below the header.")
+    return texts

@@ -1,0 +1,280 @@
+"""Rows from CSV, TSV, XLSX, JSON, JSON Lines and YAML, with every value as it was typed."""
+
+from __future__ import annotations
+
+import ast
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+from unrot.core.errors import InputError
+from unrot.formats.columns import Column
+from unrot.formats.json_file import read_json_values
+from unrot.formats.limits import MAX_FILE_BYTES, MAX_ROWS, too_large
+from unrot.formats.text import read_text, suffix_of
+
+__all__ = ["Column", "MissingColumn", "Row", "read_table"]
+
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+_HEADER_WITHIN = 50  # rows; titles and notes may stand above it
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
+_QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')"""
+_LIST_CELL = re.compile(rf"\[\s*(?:{_QUOTED}\s*,?\s*)*\]")
+
+_Line = tuple[int, list[str]]
+
+
+class MissingColumn(InputError):
+    """The file can be read, but is not a table with the required columns."""
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """Wanted columns go by their own name, others by the file's. Numbers are strings."""
+
+    place: str  # such as "questions.csv, line 7"
+    cells: Mapping[str, Any]
+
+    def text(self, name: str) -> str:
+        """One value; empty where there is none."""
+        values = self._flatten(self.cells.get(name), name)
+        if len(values) > 1:
+            raise InputError(f"{self.place}: the {name} is a list. Give one value.")
+        return values[0] if values else ""
+
+    def texts(self, name: str) -> tuple[str, ...]:
+        """One value or several. Text is split only if it is a list of quoted strings."""
+        values = self._flatten(self.cells.get(name), name)
+        return tuple(dict.fromkeys(item for value in values for item in _split_list(value)))
+
+    def _flatten(self, value: Any, name: str) -> list[str]:
+        if isinstance(value, list):
+            return [text for item in value for text in self._flatten(item, name)]
+        if isinstance(value, dict) and "text" in value:  # as in SQuAD's answers
+            return self._flatten(value["text"], name)
+        if isinstance(value, str | bool):
+            text = value.strip() if isinstance(value, str) else json.dumps(value)
+            return [text] if text else []
+        if value is None:
+            return []
+        raise InputError(f"{self.place}: the {name} must be text or a list of texts. Quote it.")
+
+
+def read_table(path: str | Path, columns: Sequence[Column] = ()) -> list[Row]:
+    """Every row that holds anything. The required `columns` tell the header from a title."""
+    path = Path(path)
+    rows = list(islice(_rows(path, columns), MAX_ROWS + 1))
+    if len(rows) > MAX_ROWS:
+        raise too_large(path, f"{MAX_ROWS:,} rows")
+    return rows
+
+
+def _rows(path: Path, columns: Sequence[Column]) -> Iterator[Row]:
+    suffix = suffix_of(path)
+    if suffix in (".xls", ".ods", ".numbers", ".parquet"):
+        raise InputError(f"{path}: {suffix} files are not read. Save it as .xlsx or .csv.")
+    if suffix in WORKBOOK_SUFFIXES:
+        return _workbook_rows(path, columns)
+    if suffix in (".yaml", ".yml"):
+        from unrot.formats.yaml_file import read_yaml
+
+        return _record_rows(path, [(1, read_yaml(path, as_typed=True))], columns)
+    if suffix in JSON_SUFFIXES:
+        return _record_rows(path, read_json_values(path), columns)
+    return _delimited_rows(path, columns)
+
+
+def _split_list(text: str) -> list[str]:
+    if not _LIST_CELL.fullmatch(text):
+        return [text]
+    try:
+        items = [
+            json.loads(item, strict=False) if item[0] == '"' else ast.literal_eval(item)
+            for item in re.findall(_QUOTED, text)
+        ]
+    except (ValueError, SyntaxError):
+        return [text]
+    return [item.strip() for item in items if item.strip()]
+
+
+def _has_columns(header: Sequence[str], columns: Sequence[Column]) -> bool:
+    return all(column.find(header) for column in columns if column.required)
+
+
+def _missing(where: object, headers: list[list[str]], columns: Sequence[Column]) -> InputError:
+    if not headers:
+        return MissingColumn(f"{where}: the file is empty.")
+    header = max(headers, key=lambda h: (sum(bool(c.find(h)) for c in columns), len(h)))
+    lacking = " or ".join(repr(c.name) for c in columns if c.required and not c.find(header))
+    found = ", ".join(repr(name[:30]) for name in header[:12] if name)
+    return MissingColumn(
+        f"{where}: nothing is named {lacking}; found {found or 'no names'}. "
+        "Rename the column, or add a header row."
+    )
+
+
+def _layout(header: Sequence[str], columns: Sequence[Column], where: str) -> dict[str, list[int]]:
+    layout = {c.name: found for c in columns if (found := c.find_unambiguous(header, where))}
+    taken = {at for found in layout.values() for at in found}
+    return {name: [at] for at, name in enumerate(header) if name and at not in taken} | layout
+
+
+def _row(place: str, values: Sequence[Any], layout: dict[str, list[int]]) -> Row:
+    picked = {name: [values[at] for at in ats if at < len(values)] for name, ats in layout.items()}
+    return Row(place, {name: v[0] if len(v) == 1 else v for name, v in picked.items() if v})
+
+
+def _find_header(lines: Sequence[_Line], columns: Sequence[Column]) -> int | None:
+    head = [cells for _, cells in lines[:_HEADER_WITHIN]]
+    if any(column.required for column in columns):
+        fits = [at for at, cells in enumerate(head) if _has_columns(cells, columns)]
+        return fits[0] if fits else None
+    wide = [at for at, cells in enumerate(head) if sum(map(bool, cells)) > 1]
+    return wide[0] if wide else 0 if head else None
+
+
+def _grid_rows(where: str, lines: Iterator[_Line], columns: Sequence[Column]) -> Iterator[Row]:
+    """`lines` begins with the header."""
+    number, header = next(lines)
+    layout = _layout(header, columns, f"{where} {number}")
+    for number, cells in lines:
+        if cells != header:  # joined files repeat it
+            yield _row(f"{where} {number}", cells, layout)
+
+
+def _workbook_rows(path: Path, columns: Sequence[Column]) -> Iterator[Row]:
+    from unrot.formats.xlsx import read_sheets
+
+    sheets = {name: list(_filled(lines)) for name, lines in read_sheets(path).items()}
+    starts = {name: _find_header(lines, columns) for name, lines in sheets.items()}
+    if all(start is None for start in starts.values()):
+        headers = [cells for lines in sheets.values() for _, cells in lines[:_HEADER_WITHIN]]
+        raise _missing(path, headers, columns)
+    for name, start in starts.items():
+        if start is not None:
+            where = f"{path}, sheet {name!r}, row"
+            yield from _grid_rows(where, iter(sheets[name][start:]), columns)
+
+
+def _filled(lines: Iterable[_Line]) -> Iterator[_Line]:
+    for number, cells in lines:
+        if any(stripped := [cell.strip() for cell in cells]):
+            yield number, stripped
+
+
+def _delimited_rows(path: Path, columns: Sequence[Column]) -> Iterator[Row]:
+    text = read_text(path)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
+    separators = "\t,;|" if suffix_of(path) == ".tsv" else ",;\t|"
+    if declared := _SEPARATOR_LINE.match(text):
+        separators, text = declared[1], text[declared.end() - 1 :]
+    heads = {s: list(islice(_split(text[:1_000_000], s), _HEADER_WITHIN)) for s in separators}
+    starts = {s: at for s in separators if (at := _find_header(heads[s], columns)) is not None}
+    if not starts:
+        raise _missing(path, [cells for head in heads.values() for _, cells in head], columns)
+    separator = min(starts, key=lambda s: (len(heads[s][starts[s]][1]) < 2, heads[s][starts[s]][0]))
+    first, header = heads[separator][starts[separator]]
+    lines = _split_strictly(path, text, separator, first, header)
+    return _grid_rows(f"{path}, line", lines, columns)
+
+
+def _split(text: str, separator: str, quoted: bool = True) -> Iterator[_Line]:
+    reader = csv.reader(
+        io.StringIO(text),
+        delimiter=separator,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+    )
+    number = 1
+    for cells in reader:
+        yield from _filled([(number, cells)])
+        number = reader.line_num + 1
+
+
+def _split_strictly(
+    path: Path, text: str, separator: str, first: int, header: list[str]
+) -> Iterator[_Line]:
+    """The lines from the header on. A stray quote or separator would shift text between cells."""
+    text = "\n" * (first - 1) + text.split("\n", first - 1)[-1]
+    s = re.escape(separator)
+    cell = rf' *+(?:"(?:[^"]++|"")*+" *+|(?!")[^{s}\n]*+)'
+    well_formed = re.match(rf"(?:{cell}(?:[{s}\n]|\Z))*+", text)
+    stop = well_formed.end() if well_formed else 0
+    # Many programs write tab-separated text with no quoting at all.
+    if stop < len(text) and separator != "\t":
+        number = text.count("\n", 0, stop) + 1
+        raise InputError(
+            f"{path}, line {number}: a quoted value does not end where its cell does. "
+            'Put the whole value in quotes, and double any quote inside it ("").'
+        )
+    width = max(at for at, name in enumerate(header) if name) + 1
+    for number, cells in _split(text, separator, quoted=stop == len(text)):
+        if any(cells[width:]) and len(cells) > len(header):
+            raise InputError(
+                f"{path}, line {number}: {len(cells)} cells under a header of {width}. "
+                f"Put quotes around any value that holds {separator!r}."
+            )
+        yield number, cells
+
+
+def _record_rows(
+    path: Path, values: Iterable[tuple[int, Any]], columns: Sequence[Column]
+) -> Iterator[Row]:
+    values = iter(values)
+    head = list(islice(values, 2))
+    records: Iterable[tuple[str, Any]]
+    if len(head) == 1:
+        records = ((f"entry {n}", r) for n, r in enumerate(_unwrap(head[0][1], columns), 1))
+    else:
+        records = ((f"line {n}", record) for n, record in chain(head, values))
+    layouts: dict[tuple[str, ...], dict[str, list[int]]] = {}
+    for place, record in records:
+        where = f"{path}, {place}"
+        if not record:
+            continue
+        if not isinstance(record, dict):
+            names = ", ".join(column.name for column in columns if column.required)
+            raise MissingColumn(f"{where}: expected named fields ({names}), not a bare value.")
+        header = tuple(map(str, record))
+        if header not in layouts:
+            # Later records that lack a field are for the caller to judge, as empty cells are.
+            if not layouts and not any(c.find(header) for c in columns) and columns:
+                raise _missing(where, [list(header)], columns)
+            layouts[header] = _layout(header, columns, where)
+        yield _row(where, list(record.values()), layouts[header])
+    if not layouts:
+        raise _missing(path, [], columns)
+
+
+def _unwrap(value: Any, columns: Sequence[Column]) -> list[Any]:
+    """The records of one JSON or YAML document, in the shapes that people and pandas write."""
+    if isinstance(value, list):
+        if value and all(isinstance(item, list) for item in value):
+            return [dict(zip(map(str, value[0]), item, strict=False)) for item in value[1:]]
+        return value
+    if not isinstance(value, dict) or not value:
+        return [value]
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+        return _unwrap([value["columns"], *value["data"]], columns)
+    parts = list(value.values())
+    if _has_columns(list(map(str, value)), columns) and columns:
+        if all(isinstance(part, dict) for part in parts):
+            return [{name: part.get(key) for name, part in value.items()} for key in parts[0]]
+        if all(isinstance(part, list) for part in parts):
+            return [dict(zip(value, cells, strict=True)) for cells in zip_longest(*parts)]
+        return [value]
+    if all(_is_record(part, columns) for part in parts):  # keyed by id
+        return parts
+    nested = [_unwrap(part, columns) for part in parts if isinstance(part, list | dict)]
+    return [r for part in nested if part and _is_record(part[0], columns) for r in part] or [value]
+
+
+def _is_record(value: Any, columns: Sequence[Column]) -> bool:
+    return isinstance(value, dict) and _has_columns(list(map(str, value)), columns)
