@@ -1,0 +1,172 @@
+"""Cuts documents on natural boundaries, and puts chosen pieces back together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from unrot.core.request import Document, Request
+from unrot.core.sentences import split_sentences
+from unrot.core.tokens import OFFLINE
+
+_TITLE_CHARS = 40
+
+
+class Span(NamedTuple):
+    """Characters of one document. Spans sort in source order."""
+
+    document: int
+    start: int
+    stop: int
+    tokens: int  # of the text, without the title
+
+    def text(self, documents: Sequence[Document]) -> str:
+        return documents[self.document].text[self.start : self.stop]
+
+
+def chunk(documents: Sequence[Document], size: int) -> list[Span]:
+    """Passages of at most `size` tokens that cover the documents.
+
+    A document or paragraph that fits stays whole. Only an unbroken run of characters can be longer.
+    """
+    spans = []
+    for index, tokens in enumerate(OFFLINE.count_each([d.text for d in documents])):
+        text = documents[index].text
+        if tokens <= size:
+            spans.append(Span(index, 0, len(text), tokens))
+            continue
+        pieces = list(_sentences(text, size))
+        ends = [0, *accumulate(len(piece) for piece, _ in pieces)]
+        sums = [0, *accumulate(count for _, count in pieces)]
+        breaks = [0, *(piece.count("\n", len(piece.rstrip())) for piece, _ in pieces)]
+        cuts = [0, *_cuts(0, len(pieces), sums, breaks, size, newlines=2)]
+        spans += [Span(index, ends[a], ends[b], sums[b] - sums[a]) for a, b in pairwise(cuts)]
+    return spans
+
+
+def sentences(documents: Sequence[Document], size: int) -> list[Span]:
+    """Each sentence, cut between words where it has more than `size` tokens."""
+    spans = []
+    for index, document in enumerate(documents):
+        start = 0
+        for piece, tokens in _sentences(document.text, size) if document.text else [("", 0)]:
+            spans.append(Span(index, start, start + len(piece), tokens))
+            start += len(piece)
+    return spans
+
+
+def _sentences(text: str, size: int, max_chars: int | None = None) -> Iterator[tuple[str, int]]:
+    pieces = split_sentences(text, max_chars or len(text))
+    for piece, tokens in zip(pieces, OFFLINE.count_each(pieces), strict=True):
+        unbreakable = max_chars is not None and len(piece) > max_chars
+        if tokens <= size or unbreakable or len(piece) == 1:
+            yield piece, tokens
+        else:
+            yield from _sentences(piece, size, max(len(piece) * size // tokens * 9 // 10, 1))
+
+
+def _cuts(
+    first: int, last: int, sums: list[int], breaks: list[int], size: int, newlines: int
+) -> list[int]:
+    """Where passages end: at blank lines if that is enough, then at lines, then at sentences."""
+    total = sums[last] - sums[first]
+    if total <= size or last - first == 1:
+        return [last]
+    stops = [i for i in range(first + 1, last) if breaks[i] >= newlines]
+    if newlines:
+        ranges = pairwise([first, *stops, last])
+        stops = [cut for a, b in ranges for cut in _cuts(a, b, sums, breaks, size, newlines - 1)]
+        enough = size // 4  # a heading or a line of dialogue joins what follows it
+    else:
+        stops.append(last)
+        enough = total // -(-total // size)  # even shares, so that no scrap is left at the end
+    cuts, start = [], first
+    for stop, following in pairwise(stops):
+        if sums[stop] - sums[start] >= enough or sums[following] - sums[start] > size:
+            cuts.append(stop)
+            start = stop
+    return [*cuts, last]
+
+
+def costs(request: Request, spans: Sequence[Span], *, together: bool = False) -> list[int]:
+    """Tokens that each span takes in a prompt. `together`, a run pays for its title once."""
+    indices = list({span.document for span in spans})
+    titles = (request.documents[index].title for index in indices)
+    frames = [request.separator + (title and f"{title}\n") for title in titles]
+    frame = dict(zip(indices, OFFLINE.count_each(frames), strict=True))
+    previous = [-1, *(span.document for span in spans)]
+    return [
+        span.tokens + (0 if together and span.document == before else frame[span.document])
+        for span, before in zip(spans, previous, strict=False)
+    ]
+
+
+def batches(request: Request, size: int) -> list[list[Span]]:
+    """All the documents in order, in groups of at most `size` tokens."""
+    spans = chunk(request.documents, max(size // 2, 1))
+    alone, together = costs(request, spans), costs(request, spans, together=True)
+    groups: list[list[Span]] = []
+    used = 0
+    for span, opening, following in zip(spans, alone, together, strict=True):
+        if groups and used + following <= size:
+            groups[-1].append(span)
+            used += following
+        else:
+            groups.append([span])
+            used = opening
+    return groups
+
+
+def assemble(request: Request, spans: Iterable[Span]) -> tuple[Document, ...]:
+    """The spans as documents, in the order given. Those that touch become one."""
+    documents = []
+    for span in _merge(spans):
+        source = request.documents[span.document]
+        text = span.text(request.documents)
+        if len(text) == len(source.text):
+            documents.append(source)
+        else:
+            # Without a separator, the white space is all that keeps two words apart.
+            documents.append(replace(source, text=text.rstrip() if request.separator else text))
+    return tuple(documents)
+
+
+def _merge(spans: Iterable[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for span in spans:
+        last = merged[-1] if merged else None
+        if last and last.document == span.document and last.start <= span.start <= last.stop:
+            merged[-1] = Span(last.document, last.start, max(last.stop, span.stop), 0)
+        else:
+            merged.append(span)
+    return merged
+
+
+def describe_gaps(documents: Sequence[Document], kept: Iterable[Span]) -> tuple[str, ...]:
+    """Labels for what is not kept. A run of whole documents gets one label, however long it is."""
+    labels = []
+    index = position = 0  # everything before this place is accounted for
+    for span in [*_merge(sorted(kept)), Span(len(documents), 0, 0, 0)]:
+        if span.document > index and position:
+            if position < len(documents[index].text):
+                labels.append(_part(documents, index, position, len(documents[index].text)))
+            index, position = index + 1, 0
+        if span.document - index == 1:
+            labels.append(describe(documents, index))
+        elif span.document > index:
+            labels.append(f"documents {index + 1}-{span.document}")
+        if span.start > position:
+            labels.append(_part(documents, span.document, position, span.start))
+        index, position = (span.document, span.stop) if span.stop else (span.document + 1, 0)
+    return tuple(labels)
+
+
+def describe(documents: Sequence[Document], index: int) -> str:
+    title = documents[index].title[:_TITLE_CHARS]
+    return f"document {index + 1} ({title})" if title else f"document {index + 1}"
+
+
+def _part(documents: Sequence[Document], index: int, start: int, stop: int) -> str:
+    return f"{describe(documents, index)}, characters {start + 1}-{stop}"

@@ -1,0 +1,63 @@
+"""A user's function as an option: an object in code, and `module:function` in text."""
+
+from __future__ import annotations
+
+import asyncio
+import importlib
+import inspect
+import sys
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from unrot.core.errors import CallFailed, InputError, UnrotError
+
+# A model object or a closure does not know its own path, so remember the one it came from.
+_loaded: dict[str, object] = {}
+
+
+def _load(path: object) -> object:
+    if not isinstance(path, str):
+        return path
+    module, _, name = path.partition(":")
+    if not module or not name:
+        raise InputError(f"write a function as module:function, not {path!r}")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        found = reduce(getattr, name.split("."), importlib.import_module(module))
+    except Exception as error:
+        raise InputError(f"cannot import {path}: {type(error).__name__}: {error}") from None
+    _loaded[path] = found
+    return found
+
+
+Function = Annotated[Callable[..., Any], BeforeValidator(_load, json_schema_input_type=str)]
+
+
+def import_path(function: object) -> str:
+    module = getattr(function, "__module__", "")
+    name = getattr(function, "__qualname__", "")
+    if name and getattr(sys.modules.get(module), name, None) is function:
+        return f"{module}:{name}"
+    for path, found in _loaded.items():
+        if found == function:
+            return path
+    raise InputError(
+        f"{name or type(function).__name__} cannot be saved or measured, because it has no import "
+        "path. Define it at the top level of a module, or name it as 'module:function'."
+    )
+
+
+async def call(what: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Run sync or async code without blocking the event loop. Its failure fails the call."""
+    try:
+        result = await asyncio.to_thread(function, *arguments)
+        return await result if inspect.isawaitable(result) else result
+    except UnrotError:
+        raise
+    except Exception as error:
+        raise CallFailed(f"{what} failed: {type(error).__name__}: {error}") from error

@@ -1,0 +1,55 @@
+from __future__ import annotations
+
+from bisect import bisect_right
+from dataclasses import replace
+from itertools import accumulate
+from typing import ClassVar, Literal
+
+from unrot.core.reply import Edit, Model
+from unrot.core.request import Request
+from unrot.core.specs import Tokens
+from unrot.strategies.base import Rewrite
+from unrot.strategies.budget import nothing_fits, nothing_to_cut, room_for_documents, size_of
+from unrot.strategies.chunks import Span, assemble, costs, describe_gaps, sentences
+
+
+class Truncate(Rewrite):
+    """Cut the documents to size without reading them: the baseline for the other strategies."""
+
+    name: ClassVar[str] = "truncate"
+
+    budget: Tokens = 2000
+    """The most tokens in the whole prompt."""
+    drop: Literal["head", "tail", "middle"] = "middle"
+    """The part to remove."""
+
+    async def rewrite(self, request: Request, model: Model) -> tuple[Request, Edit]:
+        before = size_of(request, self.budget)
+        if why := nothing_to_cut(request, before, self.budget):
+            return self._unchanged(request, before, why)
+        room = allowance = room_for_documents(request, self.budget, self.name)
+        spans = sentences(request.documents, room // 4)
+        while True:
+            kept = self._keep(request, spans, allowance)
+            if not kept:
+                raise nothing_fits(self.budget, room, self.name)
+            shorter = replace(request, documents=assemble(request, kept))
+            after = size_of(shorter, self.budget)
+            if after <= self.budget:
+                dropped = describe_gaps(request.documents, kept)
+                return shorter, Edit(self.name, f"dropped the {self.drop}", before, after, dropped)
+            allowance -= after - self.budget
+
+    def _keep(self, request: Request, spans: list[Span], room: int) -> list[Span]:
+        share = {"head": 0, "middle": room // 2, "tail": room}[self.drop]
+        head, used = _take(request, spans[: max(share, 0)], share)
+        if self.drop == "tail":
+            return head
+        tail, _ = _take(request, spans[len(head) :][::-1][: max(room, 0)], room - used)
+        return head + tail[::-1]
+
+
+def _take(request: Request, spans: list[Span], room: int) -> tuple[list[Span], int]:
+    totals = list(accumulate(costs(request, spans, together=True)))
+    count = bisect_right(totals, room)
+    return spans[:count], totals[count - 1] if count else 0
