@@ -51,7 +51,7 @@ def _download(repository: str, filename: str) -> Path:
         return Path(hf_hub_download(repository, filename, repo_type="dataset"))
     except errors.GatedRepoError:
         raise InputError(
-            f"The data set {repository} is gated. Accept its terms on Hugging Face and set HF_TOKEN."
+            f"The data set {repository} is gated. Accept its terms on the hub and set HF_TOKEN."
         ) from None
     except (errors.RepositoryNotFoundError, errors.HFValidationError):
         raise InputError(

@@ -37,7 +37,7 @@ R = TypeVar("R", bound=BaseModel)
 
 
 def read_rows(path: Path, shape: type[R], *, under: str | None = None) -> list[R]:
-    """Rows count from 1. `under` is the key of the list, where a JSON file wraps it in an object."""
+    """Rows count from 1. `under` is the list's key, where a JSON file wraps it in an object."""
     rows = []
     try:
         for number, record in _records(path, under):
