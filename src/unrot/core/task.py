@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
@@ -152,6 +152,15 @@ class Task(BaseModel, ABC):
     @property
     def needs_judge(self) -> bool:
         return False
+
+    def frame(self, request: Request) -> Request:
+        """Apply the user's system prompt, template and choice of instruction place."""
+        return replace(
+            request,
+            system="\n\n".join(part for part in (self.inputs.system, request.system) if part),
+            template=self.inputs.template or request.template,
+            instruction_place=self.instruction_place or request.instruction_place,
+        )
 
     @abstractmethod
     def build(self, recipe: Recipe) -> Case:

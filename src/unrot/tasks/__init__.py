@@ -1,1 +1,6 @@
-"""What a model is asked, and how its replies are scored."""
+"""What a model is asked, and how its replies are scored. Custom tasks start from these names."""
+
+from unrot.core.task import Case, Placement, Recipe, Score, Task
+from unrot.tasks.haystack import Fact, HaystackTask
+
+__all__ = ["Case", "Fact", "HaystackTask", "Placement", "Recipe", "Score", "Task"]

@@ -1,0 +1,163 @@
+"""Filler as passages, each tokenized once and only when it is first needed."""
+
+from __future__ import annotations
+
+import itertools
+import random
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from unrot.core.request import Document
+from unrot.core.sentences import split_sentences
+from unrot.core.task import Inputs
+from unrot.core.tokens import Tokenizer
+from unrot.tasks.matching import fold, mentions, telltales
+
+SEPARATOR = "\n\n"
+_PASSAGE_CHARS = 1_600
+_BLOCK = 16
+# Generated filler starts somewhere in this many documents, so that items differ and few are made.
+_GENERATED_STARTS = 2_000
+_PARAGRAPH_BREAK = re.compile(r"\n[ \t]*\n(?:[ \t]*\n)*")
+
+
+@dataclass(slots=True)
+class Passage:
+    document: Document
+    tokens: int  # with the separator after it
+    folded: str
+
+    def mentions_any(self, values: Sequence[str]) -> bool:
+        for value in values:
+            for telltale in telltales(value):
+                if telltale in self.folded and mentions(self.document.render(), value):
+                    return True
+        return False
+
+
+class Corpus:
+    """`size` passages, or endless ones where it is None."""
+
+    def __init__(
+        self, tokenizer: Tokenizer, document_at: Callable[[int], Document], size: int | None = None
+    ) -> None:
+        self.size = size
+        self.tokenizer = tokenizer
+        self._document_at = document_at
+        self._blocks: dict[int, list[Passage]] = {}
+        # Some tokenizers split a blank line differently once text follows it.
+        joined, left, right = tokenizer.count_each(
+            [f"end.{SEPARATOR}The", f"end.{SEPARATOR}", "The"]
+        )
+        self._joint = joined - left - right
+
+    @classmethod
+    def of(cls, tokenizer: Tokenizer, passages: Sequence[Document]) -> Corpus:
+        return cls(tokenizer, passages.__getitem__, len(passages))
+
+    def start(self, rng: random.Random) -> int:
+        return rng.randrange(self.size or _GENERATED_STARTS)
+
+    def read(self, start: int) -> Iterator[Passage]:
+        """Every passage once, from `start` round to it again."""
+        indices: Iterator[int] = itertools.count(start)
+        if self.size is not None:
+            indices = itertools.chain(range(start, self.size), range(start))
+        for index in indices:
+            number, offset = divmod(index, _BLOCK)
+            yield (self._blocks.get(number) or self._load(number))[offset]
+
+    def measure(self, documents: Sequence[Document]) -> list[Passage]:
+        texts = [document.render() + SEPARATOR for document in documents]
+        counts = self.tokenizer.count_each(texts)
+        return [
+            Passage(document, count + self._joint, fold(text))
+            for document, count, text in zip(documents, counts, texts, strict=True)
+        ]
+
+    def shuffled(self, seed: int) -> Corpus:
+        """The same sentences in random order, mixed across passages."""
+
+        mixed: dict[int, list[Document]] = {}
+
+        def document_at(index: int) -> Document:
+            number, offset = divmod(index, span)
+            if number not in mixed:
+                indices = range(number * span, (number + 1) * span)
+                documents = [self._document_at(i) for i in indices]
+                mixed[number] = _mix(documents, random.Random(f"shuffle/{seed}/{number}"))
+            return mixed[number][offset]
+
+        span = self.size or 256
+        return Corpus(self.tokenizer, document_at, self.size)
+
+    def _load(self, number: int) -> list[Passage]:
+        stop = (number + 1) * _BLOCK
+        indices = range(number * _BLOCK, stop if self.size is None else min(stop, self.size))
+        block = self._blocks[number] = self.measure([self._document_at(i) for i in indices])
+        return block
+
+
+def generated_corpus(inputs: Inputs) -> Corpus:
+    from unrot.tasks.filler import generate_document
+
+    return inputs.shared(
+        "generated corpus",
+        lambda: Corpus(inputs.tokenizer, lambda index: generate_document(inputs.seed, index)),
+    )
+
+
+def filler_corpus(inputs: Inputs) -> Corpus:
+    """The user's documents where there are any, and generated ones otherwise."""
+    if inputs.docs is None:
+        return generated_corpus(inputs)
+    return inputs.shared("corpus", lambda: Corpus.of(inputs.tokenizer, user_passages(inputs)))
+
+
+def user_documents(inputs: Inputs) -> Sequence[Document]:
+    """Whole files from --docs. Those that could not be read become a warning."""
+
+    def read() -> Sequence[Document]:
+        from unrot.formats.documents import read_documents
+
+        if inputs.docs is None:
+            return ()
+        found = read_documents(inputs.docs, exclude=[inputs.questions] if inputs.questions else [])
+        if found.skipped:
+            listed = "; ".join(f"{path} ({reason})" for path, reason in found.skipped)
+            inputs.warn(f"Files left out of {inputs.docs}: {listed}")
+        return found.documents
+
+    return inputs.shared("documents", read)
+
+
+def user_passages(inputs: Inputs) -> Sequence[Document]:
+    return inputs.shared(
+        "passages", lambda: [p for whole in user_documents(inputs) for p in split_passages(whole)]
+    )
+
+
+def split_passages(document: Document, max_chars: int = _PASSAGE_CHARS) -> list[Document]:
+    """Cut between paragraphs where possible. Only the first passage keeps the title."""
+    texts: list[str] = []
+    for paragraph in _PARAGRAPH_BREAK.split(document.text):
+        pieces = [paragraph] if len(paragraph) <= max_chars else split_sentences(paragraph)
+        for number, piece in enumerate(pieces):
+            if texts and len(texts[-1]) + len(piece) <= max_chars:
+                texts[-1] += piece if number else SEPARATOR + piece
+            else:
+                texts.append(piece)
+    kept = [text.rstrip().lstrip("\n") for text in texts if text.strip()]
+    return [
+        replace(document, text=text, title="" if number else document.title)
+        for number, text in enumerate(kept)
+    ]
+
+
+def _mix(documents: Sequence[Document], rng: random.Random) -> list[Document]:
+    split = [split_sentences(document.text) for document in documents]
+    sentences = [sentence.strip() for pieces in split for sentence in pieces]
+    rng.shuffle(sentences)
+    remaining = iter(sentences)
+    return [Document(" ".join(itertools.islice(remaining, len(pieces)))) for pieces in split]

@@ -1,0 +1,78 @@
+"""Whether a text states a value. Scoring a reply and screening filler use the same rule."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from functools import lru_cache
+
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_WORD = re.compile(
+    r"(?:(?<![\w)%-])-)?\d+(?:[.:]\d+)+|(?<![\w)%-])-\d+"  # 3.5, 10:30, -4
+    rf"|[{_UNSPACED}\u2600-\u27bf\U0001f300-\U0001faff]"
+    rf"|[^\W_{_UNSPACED}]+(?:\+\+|#(?!\w))?"
+)
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_DOTTED_INITIALS = re.compile(r"\b(?:[a-z]\.){2,}")
+_NUMBER_SUFFIX = re.compile(r"(?<=\d)(?:st|nd|rd|th|\.00?(?!\.\d))\b")
+_GLUED_UNIT = re.compile(r"(?<![\w-])(\d+)(ms|s|h|am|pm|kg|g|km|m|cm|mm|[kmgt]b)\b")
+MONTHS = (
+    "january february march april may june july august september october november december"
+).split()
+_DAY_FIRST = re.compile(rf"\b(\d{{1,2}}) (?:of )?({'|'.join(MONTHS)})\b")
+_SMALL_NUMBERS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen"
+).split()
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
+_DIGITS = {word: str(n) for n, word in enumerate(_SMALL_NUMBERS)} | {
+    word: str(20 + 10 * n) for n, word in enumerate(_TENS)
+}
+_COMPOUND_NUMBER = re.compile(rf"\b({'|'.join(_TENS)})[- ]({'|'.join(_SMALL_NUMBERS[1:10])})\b")
+_ARTICLES = {"a", "an", "the"}
+
+
+def fold(text: str) -> str:
+    """Without letter case, accents or thousands separators."""
+    if not text.isascii():
+        bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+        text = unicodedata.normalize("NFC", bare).replace("−", "-").replace("’", "'")
+    text = text.casefold()
+    return _THOUSANDS.sub("", text) if "," in text else text
+
+
+def words(text: str) -> list[str]:
+    """Comparable words: no punctuation or articles, numbers as digits, dates month first."""
+    text = _DOTTED_INITIALS.sub(lambda initials: initials[0].replace(".", ""), fold(text))
+    text = _COMPOUND_NUMBER.sub(lambda n: str(int(_DIGITS[n[1]]) + int(_DIGITS[n[2]])), text)
+    text = _DAY_FIRST.sub(r"\2 \1", _GLUED_UNIT.sub(r"\1 \2", _NUMBER_SUFFIX.sub("", text)))
+    found = [_DIGITS.get(word, word) for word in _WORD.findall(text)]
+    return [word for word in found if word not in _ARTICLES] or found
+
+
+def occurrences(text: list[str], value: list[str]) -> list[int]:
+    size = len(value)
+    return [
+        i
+        for i, word in enumerate(text)
+        if size and word == value[0] and text[i : i + size] == value
+    ]
+
+
+def mentions(text: str, value: str) -> bool:
+    """Whole words only: "145" and "4.5" do not mention "45"."""
+    wanted = words(value)
+    if not wanted:
+        return bool(value.strip()) and value.strip() in text
+    return bool(occurrences(words(text), wanted))
+
+
+@lru_cache(maxsize=1024)
+def telltales(value: str) -> tuple[str, ...]:
+    """Folded text that holds none of these cannot mention `value`: a quick first test."""
+    word = max(words(value), key=len, default=fold(value.strip()))
+    if word.isdecimal() and len(word) <= 2:
+        spelled = [name for name, digits in _DIGITS.items() if digits in (word, f"{word[0]}0")]
+        return (word, *spelled)
+    return (word, ".".join(word)) if word.isalpha() and len(word) <= 4 else (word,)

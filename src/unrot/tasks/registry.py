@@ -1,0 +1,87 @@
+"""Find a task by name: built in, from an entry point, or from the user's file."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Mapping
+from importlib import import_module
+from importlib.metadata import entry_points
+
+from pydantic import ValidationError
+
+from unrot.core.errors import InputError, explain_invalid
+from unrot.core.imports import import_object
+from unrot.core.specs import parse_options
+from unrot.core.task import Inputs, Task
+
+_ENTRY_POINTS = "unrot.tasks"
+_RULER = [
+    f"ruler-{name}"
+    for name in (
+        "niah-single-1 niah-single-2 niah-single-3 niah-multikey-1 niah-multikey-2 "
+        "niah-multikey-3 niah-multivalue niah-multiquery vt cwe fwe qa-1 qa-2"
+    ).split()
+]
+# A task "a-b" is the class AB in the module a_b.
+_BUILT_IN = [
+    *(
+        "questions needle needle-semantic needle-latent needle-similarity multi-needle uuid-chain "
+        "repeated-words multi-doc-qa key-value chat-memory coreference graph-walk monitor classify "
+        "postmortems rule-keeping agent-search"
+    ).split(),
+    *_RULER,
+]
+SUITES = {
+    "standard": ["needle", "needle-semantic", "needle:distractors=4", "uuid-chain", "multi-needle"],
+    "ruler": _RULER,
+}
+
+
+def task_names() -> list[str]:
+    return [*_BUILT_IN, *sorted(entry_points(group=_ENTRY_POINTS).names - set(_BUILT_IN))]
+
+
+def split_task_spec(spec: str) -> tuple[str, dict[str, str]]:
+    """`name:key=value`, where the name may be `file.py:Class` or `module:Class`."""
+    if "=" not in spec:
+        return spec.strip().rstrip(":"), {}
+    name = spec[: spec.index("=")].rpartition(":")[0]
+    if not name:
+        raise InputError(f"{spec!r}: write a task as name:key=value,key=value.")
+    return name.strip(), parse_options(spec[len(name) + 1 :], spec)
+
+
+def task_class(name: str) -> type[Task]:
+    found: object
+    if name in _BUILT_IN:
+        module = "ruler" if name in _RULER else name.replace("-", "_")
+        class_name = name.removeprefix("ruler-").title().replace("-", "")
+        found = getattr(import_module(f"unrot.tasks.{module}"), class_name)
+    elif ":" in name and name.partition(":")[0] not in _BUILT_IN:
+        found = import_object(name)
+    elif plugins := entry_points(group=_ENTRY_POINTS, name=name):
+        found = import_object(plugins[name].value)
+    else:
+        close = difflib.get_close_matches(name, [*task_names(), *SUITES], n=1)
+        hint = f" Did you mean {close[0]!r}?" if close else ""
+        raise InputError(
+            f"There is no task {name!r}.{hint} `unrot tasks` lists them. Options are written as "
+            "name:key=value, and a task of your own as file.py:ClassName."
+        )
+    if not (isinstance(found, type) and issubclass(found, Task)):
+        raise InputError(f"{name} is not a subclass of unrot.tasks.Task.")
+    return found
+
+
+def open_task(
+    spec: str, inputs: Inputs | None = None, options: Mapping[str, object] | None = None
+) -> Task:
+    name, listed = split_task_spec(spec)
+    kind = task_class(name)
+    try:
+        task = kind.model_validate({**listed, **(options or {})})
+    except ValidationError as error:
+        raise InputError(explain_invalid(error, f"task {name}", list(kind.model_fields))) from None
+    except TypeError as error:  # an abstract method is missing
+        raise InputError(f"task {name}: {error}") from None
+    return task.using(inputs or Inputs())
