@@ -1,0 +1,251 @@
+"""What every model behind HTTP shares. An adapter adds a payload, a parser and its SDK's client."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import re
+from abc import abstractmethod
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import httpx2
+
+from unrot.core.backend import Backend, ModelOptions
+from unrot.core.errors import InputError, ProviderUnusable, TransientError
+from unrot.core.reply import Reply, Usage
+from unrot.core.request import Request
+from unrot.models.discovery import Server
+from unrot.models.endpoint import Endpoint, first_variable, redact
+from unrot.models.faults import FaultReader, Rejected
+from unrot.models.params import Params
+from unrot.models.prices import Listing, find_listing, seller_at
+from unrot.models.wire import Json, Response, broken_reply, decode, stream_events, visible_text
+
+REASONING_ROOM = 8_000
+NO_KEY = "no-key-needed"  # the SDKs insist on one
+_CONNECT_SECONDS = 10.0
+_DISCOVERY_SECONDS = 3.0
+
+
+class HostedModel(Backend):
+    default_url: ClassVar[str]
+    url_variables: ClassVar[tuple[str, ...]]
+    key_variables: tuple[str, ...]
+    seller: ClassVar[str]  # whose price list applies at an address that no listed provider owns
+    cap_names: ClassVar[tuple[str, ...]]  # what the API calls the output cap
+
+    def __init__(self, spec: str, options: ModelOptions) -> None:
+        super().__init__(spec, options)
+        self.name = spec.partition(":")[2]
+        if not self.name:
+            raise InputError(f"{spec!r} names no model. Write it like {spec}NAME.")
+        source, address = first_variable(self.url_variables)
+        if options.base_url:
+            source, address = "The base URL", options.base_url
+        self.endpoint = self.locate(address or self.default_url, source)
+        self.is_official = self.endpoint.url == self.default_url
+        if options.api_key_env:
+            if not re.fullmatch(r"[A-Za-z_]\w{0,63}", options.api_key_env, re.ASCII):
+                raise InputError("api_key_env takes the name of a variable, not the key itself.")
+            self.key_variables = (options.api_key_env,)
+        self.params = Params(options.params, self.cap_names)
+        # The user's own cap is sent as it is, so that is what a call has to be allowed.
+        self.reasoning_room = self.params.cap
+        self._http: httpx2.AsyncClient | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    @abstractmethod
+    def payload(self, request: Request) -> Json:
+        """The request's body, the user's parameters included."""
+
+    @abstractmethod
+    def parse(self, body: Json) -> Reply: ...
+
+    @abstractmethod
+    def join_stream(self, events: list[Json]) -> Json:
+        """The body that the same call would have given unstreamed."""
+
+    @abstractmethod
+    def connect(self, http: httpx2.AsyncClient) -> None:
+        """Make the SDK's client, with its retries off."""
+
+    @abstractmethod
+    async def send(self, payload: Json) -> Response:
+        """One attempt. An error status is returned; a failed connection raises."""
+
+    @abstractmethod
+    async def discover(self) -> Server: ...
+
+    def locate(self, address: str, source: str) -> Endpoint:
+        return Endpoint.parse(address, source)
+
+    def reasons(self) -> bool:
+        """Whether the name or the parameters show that the model thinks before it answers."""
+        return False
+
+    @property
+    def key(self) -> str:
+        return first_variable(self.key_variables)[1]
+
+    @property
+    def auth_headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.key}"} if self.key else {}
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """Those that the user gave, in the address or as a parameter."""
+        return self.endpoint.headers | self.params.headers
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        address = {} if self.is_official else {"base_url": self.endpoint.url}
+        return address | ({"params": self.params.stored} if self.params.stored else {})
+
+    @cached_property
+    def listing(self) -> Listing | None:
+        # At an unlisted address, a provider's model name most likely means a gateway to it.
+        return find_listing(self.name, seller_at(self.endpoint.url) or self.seller)
+
+    def cost(self, usage: Usage) -> float | None:
+        price = self.options.price or self.listing
+        return price.cost(usage) if price else None
+
+    async def describe(self) -> None:
+        server = await self.discover()
+        if server.engine:
+            self.engine, self.listing = server.engine, None
+            self.paid = bool(self.options.price) or not self.endpoint.is_loopback
+        if not self.options.window:
+            self.window = server.window or (self.listing.window if self.listing else None)
+            self.window_is_certain = bool(server.window) and server.certain
+        if self.reasons():
+            self._make_room_for_reasoning()
+
+    async def start(self) -> None:
+        if self._loop is asyncio.get_running_loop():
+            return
+        needs_key = self.options.api_key_env or seller_at(self.endpoint.url)
+        if needs_key and not self.key and not self.headers:
+            raise ProviderUnusable(
+                f"{self.spec} needs a key. Set {self.key_variables[0]} in the environment or in "
+                "a .env file in the working directory."
+            )
+        if not (self.key.isascii() and self.key.isprintable()):
+            raise ProviderUnusable(
+                f"{self._faults.key_variable} holds a character that no key has. Paste it again."
+            )
+        # Connections belong to one event loop, and a notebook's cells may each bring their own.
+        self._http = self._new_client(self.options.timeout)
+        self.connect(self._http)
+        self._loop = asyncio.get_running_loop()
+
+    async def close(self) -> None:
+        http, loop, self._http, self._loop = self._http, self._loop, None, None
+        if http and loop is asyncio.get_running_loop():
+            await http.aclose()
+
+    async def __call__(self, request: Request) -> Reply:
+        await self.start()
+        while True:
+            payload = self.payload(request)
+            try:
+                return self.read(await self._attempt(payload))
+            except Rejected as rejection:  # nothing was billed
+                self.params.learn(rejection, payload)
+                if "temperature" in self.params.refused:
+                    self.warn(f"{self.spec} refuses temperature 0, so its replies may vary.")
+
+    def read(self, response: Response) -> Reply:
+        """The reply in a response of either mode, whichever was asked for."""
+        if not 200 <= response.status < 300:
+            raise self._faults.read(response)
+        body = decode(response.text)
+        events = [body] if isinstance(body, dict) else stream_events(response.text)
+        for event in events:
+            if event.get("error") or "error" in (event.get("type"), event.get("object")):
+                raise self._faults.read(Response(200, json.dumps(event), response.headers))
+        try:
+            if not events:
+                raise broken_reply(f"not an API's reply: {self._faults.quote(response.text)}")
+            reply = self.parse(body if isinstance(body, dict) else self.join_stream(events))
+        except TransientError as fault:
+            raise broken_reply(f"{self._faults.where}: {self._faults.quote(str(fault))}") from None
+        text = visible_text(reply.text)
+        starved = reply.stop_reason == "output_cap" and not text.strip()
+        thought = text != reply.text or (reply.usage and reply.usage.reasoning_tokens)
+        if thought or (starved and reply.usage and reply.usage.output_tokens > 8):
+            self._make_room_for_reasoning()
+        return replace(reply, text=text)
+
+    async def fetch(
+        self, url: str, body: Json | None = None, headers: dict[str, str] | None = None
+    ) -> Any:
+        """For discovery: a route's JSON, or None for any failure."""
+        try:
+            async with asyncio.timeout(_DISCOVERY_SECONDS), self._new_client(None) as http:
+                response = await http.request(
+                    "GET" if body is None else "POST",
+                    url,
+                    json=body,
+                    params=self.endpoint.query,
+                    headers=self.auth_headers | (headers or {}) | self.headers,
+                )
+        except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError):
+            return None
+        return decode(response.text) if response.is_success else None
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+    @property
+    def _faults(self) -> FaultReader:
+        variable, key = first_variable(self.key_variables)
+        secrets = [key, *self.endpoint.secrets, *self.params.secrets]
+        return FaultReader(
+            self.spec if self.is_official else f"{self.spec} at {self.endpoint.url}",
+            variable or self.key_variables[0],
+            lambda text: redact(text, secrets),
+        )
+
+    def _new_client(self, timeout: float | None) -> httpx2.AsyncClient:
+        return httpx2.AsyncClient(
+            timeout=httpx2.Timeout(timeout, connect=_CONNECT_SECONDS),
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=256),
+            follow_redirects=False,
+            trust_env=not self.endpoint.is_loopback,  # this machine is never behind a proxy
+        )
+
+    async def _attempt(self, payload: Json) -> Response:
+        try:
+            # One deadline for the whole call, since keep-alive bytes defeat a read time-out.
+            async with asyncio.timeout(self.options.timeout):
+                return await self.send(payload)
+        except Exception as error:
+            cause = _transport_cause(error)
+            if cause is None:
+                raise
+        where, detail = self._faults.where, self._faults.quote(str(cause) or type(cause).__name__)
+        # Raised out here so that no traceback carries the SDK's request, key and all.
+        if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+            raise TransientError(f"Cannot reach {where}: {detail}")
+        if isinstance(cause, TimeoutError | httpx2.TimeoutException):
+            raise broken_reply(f"{where} gave no reply in {self.options.timeout:g} s.")
+        raise broken_reply(f"The connection to {where} broke: {detail}")
+
+    def _make_room_for_reasoning(self) -> None:
+        if not self.params.cap:
+            self.reasoning_room = min(REASONING_ROOM, (self.window or 10**9) // 4)
+
+
+def response_of(response: httpx2.Response) -> Response:
+    return Response(response.status_code, response.text, dict(response.headers))
+
+
+def _transport_cause(error: BaseException | None) -> BaseException | None:
+    """The network's own error, which the SDKs wrap."""
+    while error and not isinstance(error, httpx2.RequestError | OSError):
+        error = error.__cause__
+    return error

@@ -1,0 +1,117 @@
+"""The client and the model knowledge that OpenAI's two APIs share."""
+
+from __future__ import annotations
+
+import re
+from typing import ClassVar
+
+import httpx2
+
+from unrot.core.backend import ModelOptions
+from unrot.core.reply import Usage
+from unrot.core.tokens import OfflineTokenizer
+from unrot.models.discovery import LM_STUDIO, OLLAMA, Server, from_model_list, identify
+from unrot.models.hosted import NO_KEY, HostedModel, response_of
+from unrot.models.prices import seller_at
+from unrot.models.wire import Json, Response, count_at, dig, encode
+
+_OPENAI_REASONER = re.compile(r"(?:^|/|ft:)(?:o\d|gpt-(?:[5-9]|\d\d(?!-turbo))(?!.*chat))")
+_OTHER_REASONER = re.compile(
+    r"gpt-oss|\br1\b|qwq|reasoner|thinking|magistral|gemini-(?:2\.5|[3-9])"
+)
+_CL100K = re.compile(r"gpt-(?:3\.?5|4(?:$|-))")
+
+
+class OpenAIBase(HostedModel):
+    default_url = "https://api.openai.com/v1"
+    url_variables: ClassVar[tuple[str, ...]] = ("OPENAI_BASE_URL",)
+    key_variables: tuple[str, ...] = ("OPENAI_API_KEY",)
+    seller = "openai"
+    route: ClassVar[str]
+
+    def __init__(self, spec: str, options: ModelOptions) -> None:
+        super().__init__(spec, options)
+        self.is_openrouter = f".{self.endpoint.host}".endswith(".openrouter.ai")
+        if self.is_openrouter and not options.api_key_env:
+            self.key_variables = ("OPENROUTER_API_KEY", *self.key_variables)
+        if _CL100K.match(self.name):
+            self.tokenizer = OfflineTokenizer("cl100k_base")
+
+    @property
+    def is_openai_reasoner(self) -> bool:
+        return bool(_OPENAI_REASONER.search(self.name.lower()))
+
+    def reasons(self) -> bool:
+        given = self.params.given
+        if effort := given.get("reasoning_effort") or dig(given, "reasoning", "effort"):
+            return bool(effort != "none")
+        return self.is_openai_reasoner or bool(_OTHER_REASONER.search(self.name.lower()))
+
+    def defaults(self) -> Json:
+        return {
+            "model": self.name,
+            "temperature": None if self.is_openai_reasoner and self.reasons() else 0,
+            "store": False,
+            # OpenRouter may otherwise cut the middle of a long prompt, which would look like rot.
+            "plugins": [{"id": "context-compression", "enabled": False}]
+            if self.is_openrouter
+            else None,
+        }
+
+    def connect(self, http: httpx2.AsyncClient) -> None:
+        import openai
+
+        self._client = openai.AsyncOpenAI(
+            api_key=self.key or NO_KEY,
+            base_url=self.endpoint.url,
+            default_headers=self.auth_headers | self.headers,
+            default_query=self.endpoint.query,
+            timeout=http.timeout,
+            max_retries=0,
+            http_client=http,
+        )
+
+    async def send(self, payload: Json) -> Response:
+        import openai
+
+        # The typed methods copy a long prompt, and raise on the shapes that other servers give.
+        try:
+            response = await self._client.post(
+                self.route, cast_to=httpx2.Response, content=encode(payload)
+            )
+        except openai.APIStatusError as error:
+            response = error.response
+        return response_of(response)
+
+    async def discover(self) -> Server:
+        models = f"{self.endpoint.url}/models"
+        if self.is_openrouter:
+            return from_model_list(await self.fetch(models), self.name)
+        if seller_at(self.endpoint.url):
+            return Server()
+        server = await identify(self.fetch, self.endpoint, self.name, models)
+        if server.engine == OLLAMA:
+            self.warn(
+                f"{self.endpoint.url} is Ollama, whose OpenAI route cannot set the window and "
+                f"silently cuts long prompts. Use --model ollama:{self.name} instead."
+            )
+        elif server.engine == LM_STUDIO:
+            self.warn(
+                "LM Studio may silently cut long prompts. Set the model's context overflow "
+                "policy to 'Stop at limit'."
+            )
+        return server
+
+
+def read_usage(usage: Json, given: str, made: str) -> Usage | None:
+    """The two APIs differ only in what they call the input and the output."""
+    if not usage:
+        return None
+    return Usage(
+        input_tokens=count_at(usage, f"{given}_tokens"),
+        output_tokens=count_at(usage, f"{made}_tokens"),
+        cached_input_tokens=count_at(usage, f"{given}_tokens_details", "cached_tokens")
+        or count_at(usage, "prompt_cache_hit_tokens"),  # DeepSeek
+        cache_write_tokens=count_at(usage, f"{given}_tokens_details", "cache_write_tokens"),
+        reasoning_tokens=count_at(usage, f"{made}_tokens_details", "reasoning_tokens"),
+    )

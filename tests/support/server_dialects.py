@@ -1,0 +1,162 @@
+"""How each provider's API writes a prompt, a reply, a stream and an error."""
+
+import json
+from dataclasses import dataclass
+
+
+@dataclass
+class Answer:
+    text: str | None = ""
+    tool_calls: tuple = ()  # of (name, arguments as a dict)
+    stop: str = "stop"  # or "output_cap", "refusal"
+    cached_tokens: int = 0  # part of the input
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+
+
+def text_of(value):
+    """All the text in a message, a block or a list of either."""
+    if isinstance(value, list):
+        return "\n\n".join(filter(None, map(text_of, value)))
+    if isinstance(value, dict):
+        fields = ("text", "content", "parts", "output", "functionResponse", "response")
+        return text_of([value.get(name) for name in fields])
+    return value if isinstance(value, str) else ""
+
+
+def halves(text):
+    return [text[: len(text) // 2], text[len(text) // 2 :]] if text else []
+
+
+def chat_calls(answer, write=json.dumps):
+    return [
+        {"id": f"call_{i}", "type": "function", "function": {"name": name, "arguments": write(a)}}
+        for i, (name, a) in enumerate(answer.tool_calls)
+    ]
+
+
+class OpenAI:
+    name, route = "openai", "/chat/completions"
+
+    def prompt(self, body):
+        return text_of(body["messages"])
+
+    def frame(self, event):
+        if isinstance(event, str):
+            return f"data: {event}\n\n"
+        name = f"event: {event['type']}\n" if "type" in event else ""
+        return f"{name}data: {json.dumps(event, ensure_ascii=False)}\n\n"
+
+    def error(self, status, message):
+        codes = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
+        kind = "server_error" if status >= 500 else "invalid_request_error"
+        return {"error": {"message": message, "type": kind, "code": codes.get(status)}}
+
+    def overflow(self, sent, limit):
+        message = (
+            f"This model's maximum context length is {limit} tokens. "
+            f"However, your messages resulted in {sent} tokens."
+        )
+        return {"error": {"message": message, "code": "context_length_exceeded"}}
+
+    def usage(self, answer, counts, given="prompt", made="completion"):
+        return counts and {
+            f"{given}_tokens": counts[0],
+            f"{made}_tokens": counts[1],
+            "total_tokens": sum(counts),
+            f"{given}_tokens_details": {
+                "cached_tokens": answer.cached_tokens,
+                "cache_write_tokens": answer.cache_write_tokens,
+            },
+            f"{made}_tokens_details": {"reasoning_tokens": answer.reasoning_tokens},
+        }
+
+    def reply(self, model, answer, counts):
+        message = {"role": "assistant", "content": answer.text}
+        finish = {"output_cap": "length", "refusal": "content_filter"}.get(answer.stop, "stop")
+        if answer.tool_calls:
+            message["tool_calls"], finish = chat_calls(answer), "tool_calls"
+        choices = [{"index": 0, "message": message, "finish_reason": finish}]
+        body = {"id": "c1", "object": "chat.completion", "created": 0, "model": model}
+        return (
+            body | {"choices": choices} | ({"usage": self.usage(answer, counts)} if counts else {})
+        )
+
+    def events(self, reply, asked):
+        choice = reply["choices"][0]
+        deltas = [{"role": "assistant"}]
+        deltas += [{"content": part} for part in halves(choice["message"]["content"])]
+        for index, call in enumerate(choice["message"].get("tool_calls", [])):
+            opening = call | {"index": index, "function": call["function"] | {"arguments": ""}}
+            deltas.append({"tool_calls": [opening]})
+            for part in halves(call["function"]["arguments"]):
+                deltas.append({"tool_calls": [{"index": index, "function": {"arguments": part}}]})
+        choices = [{"index": 0, "delta": delta, "finish_reason": None} for delta in deltas]
+        choices.append({"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]})
+        head = {"id": "c1", "object": "chat.completion.chunk", "model": reply["model"]}
+        events = [head | {"choices": [choice]} for choice in choices]
+        wants_usage = asked.get("stream_options", {}).get("include_usage") or "stream" not in asked
+        if "usage" in reply and wants_usage:
+            events.append(head | {"choices": [], "usage": reply["usage"]})
+        return [*events, "[DONE]"]
+
+
+class Anthropic(OpenAI):
+    name, route = "anthropic", "/v1/messages"
+
+    def prompt(self, body):
+        return text_of([body.get("system"), body["messages"]])
+
+    def error(self, status, message):
+        kinds = {401: "authentication_error", 404: "not_found_error", 429: "rate_limit_error"}
+        kind = kinds.get(status, "overloaded_error" if status >= 500 else "invalid_request_error")
+        return {"type": "error", "error": {"type": kind, "message": message}}
+
+    def overflow(self, sent, limit):
+        return self.error(400, f"prompt is too long: {sent} tokens > {limit} maximum")
+
+    def reply(self, model, answer, counts):
+        content = [{"type": "text", "text": answer.text}] if answer.text else []
+        stop = {"output_cap": "max_tokens", "refusal": "refusal"}.get(answer.stop, "end_turn")
+        for i, (name, arguments) in enumerate(answer.tool_calls):
+            content.append(
+                {"type": "tool_use", "id": f"call_{i}", "name": name, "input": arguments}
+            )
+            stop = "tool_use"
+        body = {"id": "m1", "type": "message", "role": "assistant", "model": model}
+        if counts:
+            body["usage"] = {
+                "input_tokens": counts[0] - answer.cached_tokens - answer.cache_write_tokens,
+                "cache_read_input_tokens": answer.cached_tokens,
+                "cache_creation_input_tokens": answer.cache_write_tokens,
+                "output_tokens": counts[1],
+                "output_tokens_details": {"thinking_tokens": answer.reasoning_tokens},
+            }
+        return body | {"content": content, "stop_reason": stop}
+
+    def events(self, reply, asked):
+        usage = reply.get("usage", {})
+        opening = reply | {"content": [], "stop_reason": None}
+        opening |= {"usage": usage | {"output_tokens": 1}} if usage else {}
+        events = [{"type": "message_start", "message": opening}, {"type": "ping"}]
+        for index, block in enumerate(reply["content"]):
+            if block["type"] == "text":
+                empty = {"text": ""}
+                deltas = [{"type": "text_delta", "text": part} for part in halves(block["text"])]
+            else:
+                empty, parts = {"input": {}}, halves(json.dumps(block["input"]))
+                deltas = [{"type": "input_json_delta", "partial_json": part} for part in parts]
+            at = {"index": index}
+            events.append({"type": "content_block_start", "content_block": block | empty} | at)
+            events += [{"type": "content_block_delta", "delta": delta} | at for delta in deltas]
+            events.append({"type": "content_block_stop"} | at)
+        closing = {"type": "message_delta", "delta": {"stop_reason": reply["stop_reason"]}}
+        closing |= {"usage": {"output_tokens": usage["output_tokens"]}} if usage else {}
+        return [*events, closing, {"type": "message_stop"}]
+
+
+DIALECTS = [OpenAI(), Anthropic()]
+
+
+def dialect_for(path):
+    return next((dialect for dialect in DIALECTS if path.endswith(dialect.route)), None)
