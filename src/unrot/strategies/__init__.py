@@ -8,15 +8,35 @@ from unrot.strategies.base import BaseStrategy, Chain, Rewrite
 from unrot.strategies.registry import BUILT_IN, parse_strategy, strategy_class, strategy_names
 
 if TYPE_CHECKING:
+    from unrot.strategies.delegate import Delegate
+    from unrot.strategies.filter import Filter
+    from unrot.strategies.guard import Guard
+    from unrot.strategies.prefixes import Prefixes
+    from unrot.strategies.remind import Remind
+    from unrot.strategies.reorder import Reorder
+    from unrot.strategies.rerank import Rerank
     from unrot.strategies.retrieve import Retrieve
+    from unrot.strategies.sandwich import Sandwich
+    from unrot.strategies.summarize import Summarize
     from unrot.strategies.truncate import Truncate
+    from unrot.strategies.windows import Windows
 
 __all__ = [
     "BaseStrategy",
     "Chain",
+    "Delegate",
+    "Filter",
+    "Guard",
+    "Prefixes",
+    "Remind",
+    "Reorder",
+    "Rerank",
     "Retrieve",
     "Rewrite",
+    "Sandwich",
+    "Summarize",
     "Truncate",
+    "Windows",
     "parse_strategy",
     "strategy_names",
 ]

@@ -122,7 +122,7 @@ def batches(request: Request, size: int) -> list[list[Span]]:
 def assemble(request: Request, spans: Iterable[Span]) -> tuple[Document, ...]:
     """The spans as documents, in the order given. Those that touch become one."""
     documents = []
-    for span in _merge(spans):
+    for span in merge(spans):
         source = request.documents[span.document]
         text = span.text(request.documents)
         if len(text) == len(source.text):
@@ -133,7 +133,7 @@ def assemble(request: Request, spans: Iterable[Span]) -> tuple[Document, ...]:
     return tuple(documents)
 
 
-def _merge(spans: Iterable[Span]) -> list[Span]:
+def merge(spans: Iterable[Span]) -> list[Span]:
     merged: list[Span] = []
     for span in spans:
         last = merged[-1] if merged else None
@@ -144,29 +144,37 @@ def _merge(spans: Iterable[Span]) -> list[Span]:
     return merged
 
 
+def complement(documents: Sequence[Document], spans: Iterable[Span]) -> list[Span]:
+    """All that the spans leave out, in source order. Its tokens are not counted."""
+    covered: dict[int, list[Span]] = {}
+    for span in merge(sorted(spans)):
+        covered.setdefault(span.document, []).append(span)
+    gaps = []
+    for index, document in enumerate(documents):
+        if index not in covered:
+            gaps.append(Span(index, 0, len(document.text), 0))
+            continue
+        starts = [0, *(span.stop for span in covered[index])]
+        stops = [*(span.start for span in covered[index]), len(document.text)]
+        gaps += [Span(index, a, b, 0) for a, b in zip(starts, stops, strict=True) if b > a]
+    return gaps
+
+
 def describe_gaps(documents: Sequence[Document], kept: Iterable[Span]) -> tuple[str, ...]:
     """Labels for what is not kept. A run of whole documents gets one label, however long it is."""
-    labels = []
-    index = position = 0  # everything before this place is accounted for
-    for span in [*_merge(sorted(kept)), Span(len(documents), 0, 0, 0)]:
-        if span.document > index and position:
-            if position < len(documents[index].text):
-                labels.append(_part(documents, index, position, len(documents[index].text)))
-            index, position = index + 1, 0
-        if span.document - index == 1:
+    labels: list[str] = []
+    first = last = -2  # the run of whole documents that the last label stands for
+    for index, start, stop, _ in complement(documents, kept):
+        if stop - start < len(documents[index].text):
+            labels.append(f"{describe(documents, index)}, characters {start + 1}-{stop}")
+        elif index == last + 1:
+            labels[-1], last = f"documents {first + 1}-{index + 1}", index
+        else:
             labels.append(describe(documents, index))
-        elif span.document > index:
-            labels.append(f"documents {index + 1}-{span.document}")
-        if span.start > position:
-            labels.append(_part(documents, span.document, position, span.start))
-        index, position = (span.document, span.stop) if span.stop else (span.document + 1, 0)
+            first = last = index
     return tuple(labels)
 
 
 def describe(documents: Sequence[Document], index: int) -> str:
     title = documents[index].title[:_TITLE_CHARS]
     return f"document {index + 1} ({title})" if title else f"document {index + 1}"
-
-
-def _part(documents: Sequence[Document], index: int, start: int, stop: int) -> str:
-    return f"{describe(documents, index)}, characters {start + 1}-{stop}"

@@ -3,34 +3,24 @@
 from __future__ import annotations
 
 import asyncio
-import importlib
 import inspect
 import sys
 from collections.abc import Callable
-from functools import reduce
-from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
 from unrot.core.errors import CallFailed, InputError, UnrotError
+from unrot.core.imports import import_object
 
-# A model object or a closure does not know its own path, so remember the one it came from.
+# An object, or a function from `file.py:name`, does not know the path that it was loaded by.
 _loaded: dict[str, object] = {}
 
 
 def _load(path: object) -> object:
     if not isinstance(path, str):
         return path
-    module, _, name = path.partition(":")
-    if not module or not name:
-        raise InputError(f"write a function as module:function, not {path!r}")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    try:
-        found = reduce(getattr, name.split("."), importlib.import_module(module))
-    except Exception as error:
-        raise InputError(f"cannot import {path}: {type(error).__name__}: {error}") from None
+    found = import_object(path)
     _loaded[path] = found
     return found
 
@@ -39,13 +29,13 @@ Function = Annotated[Callable[..., Any], BeforeValidator(_load, json_schema_inpu
 
 
 def import_path(function: object) -> str:
+    for path, found in _loaded.items():
+        if found == function:
+            return path
     module = getattr(function, "__module__", "")
     name = getattr(function, "__qualname__", "")
     if name and getattr(sys.modules.get(module), name, None) is function:
         return f"{module}:{name}"
-    for path, found in _loaded.items():
-        if found == function:
-            return path
     raise InputError(
         f"{name or type(function).__name__} cannot be saved or measured, because it has no import "
         "path. Define it at the top level of a module, or name it as 'module:function'."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import operator
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
@@ -32,8 +33,8 @@ class Ranking:
 class Ranker(Rewrite):
     method: Literal["bm25", "dense", "both"] = "bm25"
     """Match words, embeddings or both."""
-    embedder: str = "local:Xenova/all-MiniLM-L6-v2"
-    """`local:REPOSITORY` runs in this process; `openai:MODEL` calls an embeddings endpoint."""
+    embedder: str = "minilm"
+    """`minilm` runs in this process; `openai:MODEL` calls an embeddings endpoint."""
     base_url: str | None = None
     """The embeddings endpoint, where it is not OpenAI's."""
     api_key_env: str | None = None
@@ -43,12 +44,16 @@ class Ranker(Rewrite):
 
     @model_validator(mode="after")
     def _check_embedder(self) -> Self:
-        provider, _, model = self.embedder.partition(":")
-        if provider not in ("local", "openai") or not model:
-            raise ValueError("write the embedder as local:REPOSITORY or openai:MODEL")
-        if provider == "local" and (self.base_url or self.api_key_env):
+        if not re.fullmatch("minilm|openai:.+", self.embedder):
+            raise ValueError("write the embedder as minilm or openai:MODEL")
+        if self.embedder == "minilm" and (self.base_url or self.api_key_env):
             raise ValueError("base_url and api_key_env need embedder=openai:MODEL")
-        if self.method == "bm25" and self.embedder != Ranker.model_fields["embedder"].default:
+        if self.base_url and not re.fullmatch(r"https?://[^@?\s]+", self.base_url):
+            raise ValueError(
+                "write base_url like http://localhost:8000/v1. It is stored, so it cannot hold a "
+                "password or a query: name the key's variable with api_key_env"
+            )
+        if self.method == "bm25" and self.embedder != "minilm":
             raise ValueError("an embedder needs method=dense or method=both")
         if self.search and self.method != "bm25":
             raise ValueError("give search or method, not both")
@@ -74,11 +79,10 @@ class Ranker(Rewrite):
             words = await asyncio.to_thread(lambda: passages.bm25.scores(question))
         if self.method == "bm25":
             return words, "" if any(words) else ", though none shares a word with the question"
-        from unrot.strategies.dense import similarities
+        from unrot.strategies.dense import Embedder
 
-        meaning, billed = await similarities(
-            question, passages.texts, self.embedder, self.base_url, self.api_key_env
-        )
+        embedder = Embedder(self.embedder, self.base_url, self.api_key_env)
+        meaning, billed = await embedder.similarities(question, passages.texts)
         note = f" (the embeddings endpoint was sent {billed:,} tokens)" if billed else ""
         if self.method == "dense":
             return meaning, note

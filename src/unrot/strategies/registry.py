@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import re
 from collections.abc import Callable
+from typing import cast
 from urllib.parse import unquote
 
 from unrot.core.errors import InputError
@@ -20,6 +21,7 @@ BUILT_IN = (
     "windows", "prefixes", "guard", "truncate", "manage",
 )  # fmt: skip
 
+_Maker = Callable[..., Strategy]
 _NEXT_STEP = re.compile(r"\+(?=\s*[A-Za-z_][\w-]*\s*(?:[:+]|$))")
 
 
@@ -31,19 +33,17 @@ def strategy_names() -> list[str]:
     return [*BUILT_IN, *sorted(installed - set(BUILT_IN))]
 
 
-def strategy_class(name: str) -> Callable[..., Strategy]:
-    found: Callable[..., Strategy]
+def strategy_class(name: str) -> _Maker:
     if name in BUILT_IN:
-        found = getattr(importlib.import_module(f"unrot.strategies.{name}"), name.capitalize())
-        return found
+        module = importlib.import_module(f"unrot.strategies.{name}")
+        return cast(_Maker, getattr(module, name.capitalize()))
     from importlib.metadata import entry_points
 
     for entry in entry_points(group=ENTRY_POINT_GROUP, name=name):
         try:
-            found = entry.load()
+            return cast(_Maker, entry.load())
         except Exception as error:
             raise InputError(f"Cannot load the strategy {name} ({entry.value}): {error}") from error
-        return found
     raise InputError(f"Unknown strategy {name!r}. Choose from {', '.join(strategy_names())}.")
 
 

@@ -1,0 +1,135 @@
+from __future__ import annotations
+
+import asyncio
+import re
+from dataclasses import replace
+from datetime import date
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import BeforeValidator, Field
+
+from unrot.core.reply import Edit, Model
+from unrot.core.request import Document, Request
+from unrot.strategies.base import Rewrite
+from unrot.strategies.bm25 import FUNCTION_WORDS, UNSPACED
+from unrot.strategies.budget import NO_DOCUMENTS, size_of
+from unrot.strategies.chunks import Span, describe_gaps
+from unrot.strategies.dates import periods_in, read_date
+from unrot.strategies.duplicates import find_duplicates
+from unrot.strategies.passages import question_of
+
+_TODAY = re.compile(r"\btoday(?: is|['’]s date(?: is|:)|:) (\d{4}-\d\d-\d\d)\b", re.IGNORECASE)
+_EXCLUDES = re.compile(
+    r"\b(?:other than|except|excluding|besides|apart from|outside|unlike|(?:which|what|any) other"
+    r"|else|(?:not|n['’]t) (?:in|from|during|about|on|for))\b",
+    re.IGNORECASE,
+)
+_PART = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
+
+
+def _listed(value: object) -> object:
+    return [n.strip() for n in value.split(",") if n.strip()] if isinstance(value, str) else value
+
+
+class Filter(Rewrite):
+    """Drop documents whose metadata the question rules out, and near-duplicates."""
+
+    name: ClassVar[str] = "filter"
+
+    by: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ("date", "service")
+    """The metadata fields to compare with the question. Dates are in ISO 8601."""
+    today: date | None = None
+    """What "last March" counts from. By default the request's "Today is ...", or else the clock."""
+    missing: Literal["keep", "drop"] = "keep"
+    """What becomes of a document that lacks a field which the question names."""
+    duplicates: Literal["keep", "copies", "reworded"] = "copies"
+    """Which near-duplicates to drop. `reworded` ones may also swap a few lower-case words."""
+    similarity: Annotated[float, Field(gt=0, le=1)] = 0.9
+    """The share of words that near-duplicates have in common."""
+
+    async def rewrite(self, request: Request, model: Model) -> tuple[Request, Edit]:
+        return await asyncio.to_thread(self._filter, request)
+
+    def _filter(self, request: Request) -> tuple[Request, Edit]:
+        before = size_of(request)
+        if not request.documents:
+            return self._unchanged(request, before, NO_DOCUMENTS)
+        question = _TODAY.sub("", question_of(request))
+        kept, notes = self._by_metadata(request, question)
+        if self.duplicates != "keep":
+            values = {value for d in request.documents for value in _values(d, *self.by)}
+            names = set(_parts(" ".join([question, *values]))) - FUNCTION_WORDS
+            reworded = self.duplicates == "reworded"
+            repeats = find_duplicates(kept, names, self.similarity, reworded=reworded)
+            kept = {index: document for index, document in kept.items() if index not in repeats}
+            notes.append(f"dropped {len(repeats):,} near-duplicates")
+        if len(kept) == len(request.documents):
+            return self._unchanged(request, before, "; ".join(notes))
+        shorter = replace(request, documents=tuple(kept.values()))
+        whole = [Span(index, 0, len(document.text), 0) for index, document in kept.items()]
+        dropped = describe_gaps(request.documents, whole)
+        return shorter, Edit(self.name, "; ".join(notes), before, size_of(shorter), dropped)
+
+    def _by_metadata(
+        self, request: Request, question: str
+    ) -> tuple[dict[int, Document], list[str]]:
+        kept = everything = dict(enumerate(request.documents))
+        if _EXCLUDES.search(question):
+            return kept, ["the question may name what it does not want, so metadata was not used"]
+        notes, matched = [], set(kept)
+        for field in self.by:
+            values = {value for document in request.documents for value in _values(document, field)}
+            wanted, named = self._wanted(values, question, request)
+            if not named:
+                notes.append(
+                    f"the question names no {field}" if values else f"no document has a {field}"
+                )
+                continue
+            fits = {i for i, d in everything.items() if wanted.intersection(_values(d, field))}
+            lacking = {i for i, d in everything.items() if not _values(d, field)}
+            matched &= fits | lacking
+            if not matched & fits:
+                # The question may have been misread, and the answer may be in any document.
+                return everything, [f"no document fits the question with {field} {named}"]
+            allowed = fits | lacking if self.missing == "keep" else fits
+            notes.append(f"dropped {len(kept.keys() - allowed):,} without {field} {named}")
+            kept = {index: document for index, document in kept.items() if index in allowed}
+        return (kept, notes) if kept else (everything, ["no document has all the fields"])
+
+    def _wanted(self, values: set[str], question: str, request: Request) -> tuple[set[str], str]:
+        """The values that the question allows, and what it named."""
+        dates = {value: read_date(value) for value in values}
+        if sum(map(bool, dates.values())) * 2 > len(values):
+            periods = periods_in(question, self._today(request))
+            wanted = {
+                value
+                for value, dated in dates.items()
+                if dated is None or any(period.overlaps(dated) for period in periods)
+            }
+            return wanted, " or ".join(map(str, periods))
+        asked = f" {' '.join(_parts(question))} "
+        wanted = {value for value in values if _is_named(value, asked, question)}
+        return wanted, " or ".join(sorted(wanted))
+
+    def _today(self, request: Request) -> date:
+        if self.today:
+            return self.today
+        stated = _TODAY.search(f"{request.query}\n{request.instruction}\n{request.system}")
+        day = read_date(stated[1]) if stated else None
+        return day.first if day else date.today()
+
+
+def _values(document: Document, *fields: str) -> list[str]:
+    values = (document.metadata.get(field) for field in fields)
+    return [str(value) for value in values if value]
+
+
+def _parts(text: str) -> list[str]:
+    return _PART.findall(text.casefold())
+
+
+def _is_named(value: str, asked: str, question: str) -> bool:
+    words = " ".join(_parts(value))
+    if words in FUNCTION_WORDS:  # the team "IT" is not named by "it"
+        return value.isupper() and value in _PART.findall(question)
+    return bool(words) and f" {words} " in asked

@@ -1,0 +1,26 @@
+from __future__ import annotations
+
+from typing import ClassVar
+
+from unrot.strategies.condense import Condenser
+
+
+class Summarize(Condenser):
+    """Replace the documents with summaries, written a piece at a time."""
+
+    name: ClassVar[str] = "summarize"
+
+    focus: bool = True
+    """Tell the summariser what the summary is for."""
+
+    def _brief(self, task: str, words: int) -> str:
+        brief = (
+            f"Summarise the text above in at most {words} words. Copy names, numbers, dates and "
+            "identifiers exactly, and add nothing of your own."
+        )
+        if self.focus and task:
+            brief += f" Keep every detail that bears on this task, but do not do the task:\n{task}"
+        return brief
+
+    def _note_size(self, share: int) -> int:
+        return share
