@@ -16,7 +16,7 @@ FIRST_NAMES = _listed("""
 SURNAMES = _listed("""
     Abiodun, Achterberg, Balogun, Bergqvist, Castellanos, Chaudhry, Dlamini, Dvorak, Eriksen,
     Esposito, Farouk, Fujimoto, Gallagher, Grabowski, Haddad, Hoang, Iyengar, Jankowski, Kariuki,
-    Kovalenko, Laurent, Lindgren, Mahlangu, Matsuda, Navarro, Nwosu, Obradovic, Ozturk, Pellegrini,
+    Kovalenko, Laurent, Lindqvist, Mahlangu, Matsuda, Navarro, Nwosu, Obradovic, Ozturk, Pellegrini,
     Quiroga, Rahimi, Rautio, Sandoval, Szabo, Takeda, Uzoma, Vasquez, Verhoeven, Wieczorek, Yilmaz
 """)
 MONTHS = _listed("""

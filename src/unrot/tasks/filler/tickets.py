@@ -133,10 +133,10 @@ _SECTIONS = (
         {peer} has [written|proposed] a change that {remedy}, due {period}.
         A patch that {remedy} is [in review|being tested] and should ship {period}.
 
-        The customer [confirmed that the workaround helps|agreed to wait], and the ticket is on hold.
+        The customer [says the workaround helps|agreed to wait], and the ticket is on hold.
         {manager_full} approved a goodwill credit of {n5_20}% on the next invoice.
         The help article [will be|has been] [updated|expanded] to cover this case.
-        We will [check back|write to them again] in {n3_14} days and close the ticket if all is well.
+        We will [check back|write to them again] in {n3_14} days before closing the ticket.
         """,
     ),
 )

@@ -1,0 +1,1 @@
+"""What the needle tasks hide, and what they share in choosing and scoring it."""
