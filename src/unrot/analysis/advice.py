@@ -1,0 +1,124 @@
+"""What to doubt about a curve, and what to do next."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from unrot.analysis.findings import UNANSWERED, Findings
+from unrot.analysis.verdict import main_cause
+from unrot.analysis.wording import UNSCORED, about, failures, listed, percent
+
+_WEAK_WITH_EVIDENCE = 0.7
+_NOTABLY_OVER_CHANCE = 0.1
+_NOTABLE_REFUSALS = 0.05
+
+_REMEDIES = {
+    "truncated": "Raise the server's context size, then measure again into a new `--out`.",
+    "output_cap": "Give replies more room with `--max-output-tokens`, and measure again.",
+    "empty": "Look in the server's log for why it returns nothing, then measure again.",
+    "error": "Run the same command again: it retries the failed calls and keeps the rest.",
+    "judge_error": "Run the same command again, or choose a stronger `--judge`.",
+}
+
+
+def cautions(found: Findings) -> list[str]:
+    outcomes = sum((Counter(row.outcomes) for row in found.rows), Counter[str]())
+    told = [_unscored(found, outcomes), *_controls(found)]
+    if found.fit.irregular:
+        told.append(
+            "Scores rise with length somewhere, so they do not fit a falling curve. "
+            "Read the scores by length rather than the one figure."
+        )
+    if outcomes["refused"] >= _NOTABLE_REFUSALS * outcomes.total():
+        told.append(
+            f"The model refused {outcomes['refused']:,} of {outcomes.total():,} trials, "
+            "and these count as failures."
+        )
+    if len(names := found.series.served_by) > 1:
+        served = listed([f"{name} ({count:,})" for name, count in names.most_common(5)])
+        told.append(f"More than one model answered, so the curve mixes them: {served}.")
+    return [warning for warning in told if warning]
+
+
+def next_step(found: Findings) -> str:
+    fit, setup, window = found.fit, found.series.setup, found.series.window
+    if setup.source:
+        return "Measure your own model on your own documents with `unrot measure --docs`."
+    # A fall that was seen before the first unscored length matters more than that length.
+    if found.gaps and not (fit.tokens and fit.tokens == found.reliable_to):
+        if (cause := main_cause(found.gaps)) != "overflow":
+            return _REMEDIES[cause]
+        if not found.kept:
+            return "Measure at lengths that fit in the window, with `--lengths`."
+        if fit.status != "baseline_too_weak":
+            return "For input longer than the window, try `--strategy retrieve:budget=1k`."
+    if found.strict and not fit.tokens:
+        points = found.series.trials.values()
+        return _REMEDIES[max(UNANSWERED, key=Counter(p.outcome for p in points).__getitem__)]
+    if fit.status == "baseline_too_weak":
+        return (
+            "Read the failing examples in the report. If the replies are right in other words, "
+            "add `--judge`; if not, try an easier task or a stronger model."
+        )
+    if fit.status == "below_tested" or found.fell_before_baseline:
+        return "Measure again from a shorter length, such as 256 tokens."
+    if fit.tokens:
+        safe = min(fit.low or fit.tokens, found.reliable_to or fit.tokens)
+        budget = "1k" if fit.tokens >= 1500 else max(300, fit.tokens * 7 // 1000 * 100)
+        return (
+            f"Keep prompts under {about(safe)} tokens, or see what retrieval wins back: "
+            f"add `--strategy retrieve:budget={budget}`."
+        )
+    longest = found.rows[-1].length
+    if len(found.rows) == 1:
+        return "Give `--lengths` several lengths, or search with `--max-length`."
+    if found.reliable_to != longest:
+        return (
+            "Run it again with more `--samples` or a larger `--budget`; stored trials are reused."
+        )
+    if not window or longest < 0.8 * window:
+        reach = min(window or 4 * longest, 4 * longest)
+        return f"If your prompts are longer than this, search further: `--max-length {reach}`."
+    if setup.questions:
+        return "Nothing to fix. Measure again when the model or the prompt changes."
+    return "Try a harder test: your own questions, with `--docs` and `--questions`."
+
+
+def _unscored(found: Findings, outcomes: Counter[str]) -> str:
+    points = found.series.trials.values()
+    reasons = Counter(p.detail for p in points if p.score is None and p.detail)
+    missing = sum(row.attempted - row.scored for row in found.rows)
+    if not missing:
+        return ""
+    told = (
+        f"{missing:,} of {outcomes.total():,} trials have no score: {failures(outcomes, UNSCORED)}."
+    )
+    if reasons:
+        told += f" Most often: {' '.join(reasons.most_common(1)[0][0].split())}"
+    return told
+
+
+def _controls(found: Findings) -> list[str]:
+    told, chance = [], found.series.setup.chance
+    absent, alone = found.controls.get("evidence_absent"), found.controls.get("evidence_only")
+    if (
+        absent
+        and (absent.score or 0) >= chance + _NOTABLY_OVER_CHANCE
+        and (absent.low or 0) > chance
+    ):
+        guessing = f", where guessing scores {percent(chance)}" if chance else ""
+        told.append(
+            f"The model scores {percent(absent.score)} without the evidence{guessing}. "
+            "Guessing or memory flatters the curve; use questions that it cannot know."
+        )
+    if alone and alone.score is not None and alone.score < _WEAK_WITH_EVIDENCE:
+        told.append(
+            f"The model scores only {percent(alone.score)} on {alone.scored:,} prompts that hold "
+            "just the evidence, so some failures come from the task or the scorer, not from length."
+        )
+    if found.fell_before_baseline and found.fit.status != "below_tested":
+        told.append(
+            f"At {found.kept[0].length:,} tokens the score is already well under that with the "
+            "evidence alone, so the baseline is low and the effective length too long."
+        )
+    return told

@@ -1,0 +1,210 @@
+"""Reduce a stream of trials to the few numbers and examples that the analysis needs."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from unrot.analysis.exhibits import Example, Step
+from unrot.analysis.result import Spending
+from unrot.core.reply import Usage
+from unrot.core.request import JUDGE
+from unrot.core.trial import Setup, Trial
+
+_EXAMPLES_PER_KIND = 3  # for each outcome and doubling of length
+_MAX_TEXT = 600
+_MAX_STEPS = 200
+_NOTHING: Mapping[str, Any] = {}
+
+
+class Bill(NamedTuple):
+    """What a trial would cost in production: every call but the judge's."""
+
+    calls: int
+    input_tokens: int
+    cached_input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    seconds: float
+
+
+class Point(NamedTuple):
+    item: int
+    length: int
+    depth: float
+    filler: int | None
+    cluster: int
+    control: str | None
+    outcome: str
+    score: float | None
+    metrics: Mapping[str, float]
+    factors: Mapping[str, str | float]
+    detail: str  # kept only for a distractor or an unscored trial
+    unanswerable: bool
+    evidence_survived: bool | None
+    ending: str | None
+    limit: int | None
+    bill: Bill | None
+
+
+@dataclass
+class Ledger:
+    calls: int = 0
+    usage: Usage = field(default_factory=Usage)
+    cost_usd: float | None = 0.0
+
+    def add(self, trial: Trial) -> None:
+        self.calls += len(trial.calls)
+        self.usage += trial.usage
+        if trial.cost_usd is not None and self.cost_usd is not None:
+            self.cost_usd += trial.cost_usd
+        elif trial.calls or trial.usage.input_tokens:
+            self.cost_usd = None
+
+    def total(self) -> Spending:
+        return Spending(
+            calls=self.calls,
+            input_tokens=self.usage.input_tokens,
+            cached_input_tokens=self.usage.cached_input_tokens,
+            output_tokens=self.usage.output_tokens,
+            cost_usd=None if self.cost_usd is None else round(self.cost_usd, 10),
+        )
+
+
+@dataclass(eq=False)
+class Series:
+    """All rows of one setup. Rows are held by id, so that a later one replaces an earlier."""
+
+    setup: Setup
+    trials: dict[str, Point] = field(default_factory=dict)
+    controls: dict[str, Point] = field(default_factory=dict)
+    examples: dict[str, Example] = field(default_factory=dict)
+    served_by: Counter[str] = field(default_factory=Counter)
+    ledger: Ledger = field(default_factory=Ledger)
+    overflow_limit: int | None = None
+    _kept: Counter[tuple[str, str | None, int]] = field(default_factory=Counter)
+
+    def add(self, trial: Trial) -> None:
+        self.ledger.add(trial)
+        if trial.outcome == "overflow" and trial.limit:
+            self.overflow_limit = trial.limit
+        if trial.kind == "probe":
+            return
+        self.setup = trial.setup
+        rows = self.trials if trial.kind == "trial" else self.controls
+        point = rows[trial.id] = _point(trial, rows.get(trial.id))
+        if trial.kind == "trial":
+            if trial.served_by:
+                self.served_by[trial.served_by] += 1
+            self._keep_example(trial, point)
+
+    @property
+    def window(self) -> int | None:
+        """A limit that the server enforced outranks one that was advertised."""
+        return self.overflow_limit or self.setup.window
+
+    def _keep_example(self, trial: Trial, point: Point) -> None:
+        if replaced := self.examples.pop(trial.id, None):
+            self._kept[_kind(replaced)] -= 1
+        if trial.skipped or (trial.outcome == "correct" and "steps" not in trial.details):
+            return
+        if self._kept[_kind(point)] < _EXAMPLES_PER_KIND:
+            self._kept[_kind(point)] += 1
+            self.examples[trial.id] = _example(trial, point)
+
+
+def collect(trials: Iterable[Trial]) -> tuple[list[Series], Spending]:
+    found: dict[str, Series] = {}
+    ledger = Ledger()
+    for trial in trials:
+        key = trial.setup.key()
+        if key not in found:
+            found[key] = Series(trial.setup)
+        found[key].add(trial)
+        ledger.add(trial)
+    return [series for series in found.values() if series.trials], ledger.total()
+
+
+def _kind(row: Point | Example) -> tuple[str, str | None, int]:
+    return row.outcome, row.ending, row.length.bit_length()
+
+
+def _point(trial: Trial, earlier: Point | None) -> Point:
+    recipe, ending = trial.recipe, trial.details.get("ending")
+    has_detail = trial.outcome == "distractor" or trial.score is None
+    return Point(
+        item=recipe.item,
+        length=recipe.length,
+        depth=recipe.depth,
+        filler=recipe.filler,
+        cluster=trial.cluster,
+        control=recipe.control,
+        outcome=sys.intern(trial.outcome),
+        score=trial.score,
+        metrics={k: v for k, v in trial.metrics.items() if math.isfinite(v)} or _NOTHING,
+        factors=trial.factors or _NOTHING,
+        detail=sys.intern(_clip(trial.detail, 200)) if has_detail else "",
+        unanswerable=trial.unanswerable,
+        evidence_survived=trial.evidence_survived,
+        ending=ending if isinstance(ending, str) else None,
+        limit=trial.limit,
+        # A reply that is only scored again keeps the bill of the call that produced it.
+        bill=_bill(trial) or (earlier.bill if earlier else None),
+    )
+
+
+def _bill(trial: Trial) -> Bill | None:
+    calls = [call for call in trial.calls if call.purpose != JUDGE]
+    if not calls:
+        return None
+    billed = [call.billed for call in calls]
+    costs = [call.cost_usd for call in calls if call.cost_usd is not None]
+    judging = sum(call.seconds for call in trial.calls if call.purpose == JUDGE)
+    return Bill(
+        calls=len(calls),
+        input_tokens=sum(usage.input_tokens for usage in billed),
+        cached_input_tokens=sum(usage.cached_input_tokens for usage in billed),
+        output_tokens=sum(usage.output_tokens for usage in billed),
+        cost_usd=sum(costs) if len(costs) == len(calls) else None,
+        seconds=max(trial.seconds - judging, *(call.seconds for call in calls)),
+    )
+
+
+def _example(trial: Trial, point: Point) -> Example:
+    steps = trial.details.get("steps")
+    listed = steps[:_MAX_STEPS] if isinstance(steps, list) else []
+    return Example(
+        length=point.length,
+        depth=point.depth,
+        outcome=point.outcome,
+        question=_clip(trial.question),
+        expected=tuple(_clip(answer, 200) for answer in trial.expected[:10]),
+        evidence=_clip(trial.evidence),
+        reply=None if trial.reply is None else _clip(trial.reply),
+        detail=_clip(trial.detail),
+        evidence_survived=trial.evidence_survived,
+        ending=point.ending,
+        steps=tuple(_step(step) for step in listed if isinstance(step, dict)),
+    )
+
+
+def _step(step: Mapping[str, Any]) -> Step:
+    def text(name: str) -> str:
+        value = step.get(name) or ""
+        return _clip(", ".join(map(str, value)) if isinstance(value, list) else str(value), 200)
+
+    size, removed = step.get("context_tokens"), step.get("removed")
+    return Step(
+        context_tokens=size if isinstance(size, int) else 0,
+        action=text("action"),
+        removed=f"{removed:,} tokens" if removed and isinstance(removed, int) else text("removed"),
+        note=text("note"),
+    )
+
+
+def _clip(text: str, limit: int = _MAX_TEXT) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -1,0 +1,176 @@
+"""Paired comparisons: the gain with its interval, beside the net cost."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+from unrot.analysis.collect import Bill, Point, Series
+from unrot.analysis.intervals import paired_interval
+from unrot.analysis.pairing import Kind, families, pair_trials
+from unrot.analysis.result import Comparison, LengthGain, TrialCost
+from unrot.analysis.tallies import grouped, well_scored
+from unrot.analysis.wording import UNSCORED, count, percent, points, span
+
+Pair = tuple[Point, Point]
+
+
+def compare_all(everything: Sequence[Series], labels: Mapping[Series, str]) -> list[Comparison]:
+    return [
+        _compare(kind, pairs, (labels[reference], labels[candidate]), len(matches))
+        for kind, matches in families(everything)
+        for reference, candidate in matches
+        if (pairs := pair_trials(reference, candidate)) or kind == "strategy"
+    ]
+
+
+def _compare(kind: Kind, pairs: Sequence[Pair], names: tuple[str, str], arms: int) -> Comparison:
+    lengths = dict(sorted(grouped(pairs, lambda pair: pair[1].length).items()))
+    usable = {length: _usable(group) for length, group in lengths.items()}
+    scored = [pair for group in usable.values() for pair in group]
+    overall = _gain_fields(scored, arms)
+    survived = [new.evidence_survived for _, new in pairs if new.evidence_survived is not None]
+    if not scored:
+        finding = "not_comparable"
+    elif overall["low"] > 0 or overall["high"] < 0:
+        finding = "better" if overall["gain"] > 0 else "worse"
+    else:
+        finding = "no_clear_difference"
+    comparison = Comparison(
+        kind=kind,
+        reference=names[0],
+        candidate=names[1],
+        confidence=1 - 0.05 / arms,
+        finding=finding,  # type: ignore[arg-type]
+        verdict="",
+        by_length=tuple(
+            LengthGain(length=length, **_gain_fields(usable[length], arms, lengths[length]))
+            for length in lengths
+        ),
+        evidence_survival=fmean(survived) if survived and kind == "strategy" else None,
+        reference_cost=_mean_cost([old.bill for old, _ in scored]),
+        candidate_cost=_mean_cost([new.bill for _, new in scored or pairs]),
+        **overall,
+    )
+    unusable = [pair for length in lengths if not usable[length] for pair in lengths[length]]
+    told = [
+        _headline(comparison, arms),
+        _at_extremes(comparison, usable, arms),
+        *(_one_sided(unusable, names, side) for side in (0, 1)),
+        _price(comparison),
+    ]
+    return replace(comparison, verdict=" ".join(sentence for sentence in told if sentence))
+
+
+def _usable(pairs: Sequence[Pair]) -> list[Pair]:
+    """As on a curve, a length counts only if both sides scored most of its trials."""
+    if any(_side_score(pairs, side) is None for side in (0, 1)):
+        return []
+    return [(old, new) for old, new in pairs if old.score is not None and new.score is not None]
+
+
+def _side_score(pairs: Sequence[Pair], side: int) -> float | None:
+    scores = [score for pair in pairs if (score := pair[side].score) is not None]
+    return fmean(scores) if well_scored(len(scores), len(pairs)) else None
+
+
+def _gain_fields(scored: Sequence[Pair], arms: int, tried: Sequence[Pair] = ()) -> dict[str, Any]:
+    """With no pair scored there is no gain, though one side may have a score on those `tried`."""
+    differences = [(new.score or 0) - (old.score or 0) for old, new in scored]
+    clusters = [old.cluster for old, _ in scored]
+    gain, low, high = (
+        paired_interval(differences, clusters, comparisons=arms) if scored else (None, None, None)
+    )
+    return {
+        "pairs": len(scored),
+        "reference_score": _side_score(scored or tried, 0),
+        "candidate_score": _side_score(scored or tried, 1),
+        "gain": gain,
+        "low": low,
+        "high": high,
+    }
+
+
+def _mean_cost(bills: Sequence[Bill | None]) -> TrialCost | None:
+    known = [bill for bill in bills if bill]
+    if not known:
+        return None
+    prices = [bill.cost_usd for bill in known if bill.cost_usd is not None]
+    return TrialCost(
+        calls=fmean(bill.calls for bill in known),
+        input_tokens=fmean(bill.input_tokens for bill in known),
+        cached_input_tokens=fmean(bill.cached_input_tokens for bill in known),
+        output_tokens=fmean(bill.output_tokens for bill in known),
+        cost_usd=fmean(prices) if len(prices) == len(known) else None,
+        seconds=fmean(bill.seconds for bill in known),
+    )
+
+
+def _headline(found: Comparison, arms: int) -> str:
+    if found.finding == "not_comparable":
+        return f"{found.candidate} has no scored trial in common with {found.reference}."
+    if found.kind == "strategy":
+        verbs = {"better": "helps", "worse": "hurts"}
+        claim = verbs.get(found.finding, "makes no clear difference")
+        claim += "" if "bare model" in found.reference else f" against {found.reference}"
+    else:
+        verbs = {"better": "beats", "worse": "does worse than"}
+        claim = f"{verbs.get(found.finding, 'does not clearly differ from')} {found.reference}"
+    allowing = f", allowing for {arms} comparisons" if arms > 1 else ""
+    return (
+        f"{found.candidate} {claim}: {percent(found.candidate_score)} against "
+        f"{percent(found.reference_score)} over {count(found.pairs, 'pair')}, a difference of "
+        f"{points(found.gain)} points (95% interval {points(found.low)} to "
+        f"{points(found.high)}{allowing})."
+    )
+
+
+def _at_extremes(found: Comparison, usable: Mapping[int, Sequence[Pair]], arms: int) -> str:
+    """The mean over lengths can hide a clear gain at one of them, or a clear loss."""
+    if len(usable) < 2:
+        return ""
+    rows = [
+        LengthGain(length=length, **_gain_fields(pairs, arms * len(usable)))
+        for length, pairs in usable.items()
+        if pairs
+    ]
+    gains = [row for row in rows if (row.low or 0) > 0]
+    losses = [row for row in rows if (row.high or 0) < 0]
+    return " ".join(
+        f"At {row.length:,} tokens it {verb} {abs(row.gain or 0) * 100:.0f} points."
+        for verb, clear in (("gains", gains), ("loses", losses))
+        for row in sorted(clear, key=lambda row: abs(row.gain or 0))[-1:]
+    )
+
+
+def _one_sided(unusable: Sequence[Pair], names: tuple[str, str], side: int) -> str:
+    """Where one side has no score, say why, and invent no gain."""
+    lengths = grouped(unusable, lambda pair: pair[side].length)
+    failed = sorted(n for n, pairs in lengths.items() if _side_score(pairs, side) is None)
+    if not failed:
+        return ""
+    pairs = [pair for length in failed for pair in lengths[length]]
+    causes = Counter(pair[side].outcome for pair in pairs if pair[side].score is None)
+    other = _side_score(pairs, 1 - side)
+    scores = "" if other is None else f"; {names[1 - side]} scores {percent(other)} there"
+    cause = UNSCORED.get(causes.most_common(1)[0][0], "not scored")
+    return f"At {span(failed)}, {names[side]} has no score ({cause}) to compare{scores}."
+
+
+def _price(found: Comparison) -> str:
+    old, new, told = found.reference_cost, found.candidate_cost, []
+    if old and new and old.cost_usd and new.cost_usd is not None:
+        told.append(f"costs {_share(new.cost_usd / old.cost_usd)} as much")
+    elif old and new and old.input_tokens and found.kind == "strategy":
+        ratio = (new.input_tokens + new.output_tokens) / (old.input_tokens + old.output_tokens)
+        told.append(f"uses {_share(ratio)} as many tokens")
+    if found.evidence_survival is not None:
+        told.append(f"kept the evidence in {percent(found.evidence_survival)} of trials")
+    return f"It {' and '.join(told)}." if told else ""
+
+
+def _share(ratio: float) -> str:
+    return percent(ratio) if ratio < 0.95 else f"{ratio:.1f} times"

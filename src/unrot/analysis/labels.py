@@ -1,0 +1,101 @@
+"""Names for curves: as short as they can be while no two are the same."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from unrot.core.specs import format_spec
+from unrot.core.trial import Setup
+
+BARE = "bare model"
+
+
+def model_name(setup: Setup) -> str:
+    return f"{setup.model} (simulated)" if setup.simulated else setup.model
+
+
+def task_name(setup: Setup) -> str:
+    return format_spec(setup.task, {key: _text(v) for key, v in setup.task_options.items()})
+
+
+def title(setup: Setup) -> str:
+    strategy = f" with {setup.strategy}" if setup.strategy else ""
+    return f"{model_name(setup)} on {task_name(setup)}{strategy}"
+
+
+def label_all(setups: Sequence[Setup], *, ignoring: Sequence[str] = ()) -> list[str]:
+    """Each label holds whatever differs between the setups."""
+    traits = [
+        {name: text for name, text in _traits(setup).items() if name not in ignoring}
+        for setup in setups
+    ]
+    names = list(dict.fromkeys(name for each in traits for name in each))
+    main = [name for name in names if name in ("model", "task", "strategy")]
+    shown = [name for name in main if len({each[name] for each in traits}) > 1]
+    for name in (name for name in names if name not in main):
+        # A minor trait is shown only where it parts curves that would otherwise look alike.
+        before = {tuple(each.get(part) for part in shown) for each in traits}
+        after = {tuple(each.get(part) for part in [*shown, name]) for each in traits}
+        if len(after) > len(before):
+            shown.append(name)
+    if not shown:
+        return [title(setup) for setup in setups]
+    labels = [" · ".join(each[n] for n in shown if n in each) or "default" for each in traits]
+    if max(Counter(labels).values()) > 1:
+        return [f"{label} #{number}" for number, label in enumerate(labels, 1)]
+    return labels
+
+
+def settings(setup: Setup) -> tuple[tuple[str, str], ...]:
+    """What a reader needs to know what was measured."""
+    listed = {
+        "Model": model_name(setup),
+        "Model settings": ", ".join(_flatten(setup.model_settings).values()),
+        "Engine": setup.engine,
+        "Task": task_name(setup),
+        "Strategy": setup.strategy,
+        "Documents": setup.docs,
+        "Questions": setup.questions,
+        "Judge": setup.judge,
+        "Seed": None if setup.source else str(setup.seed),
+        "Results from": setup.source,
+    }
+    return tuple((name, text) for name, text in listed.items() if text)
+
+
+def _traits(setup: Setup) -> dict[str, str]:
+    optional = {
+        "judge": setup.judge and f"judge {setup.judge}",
+        "output": setup.max_output_tokens and f"{setup.max_output_tokens} output tokens",
+        "system": setup.system and f"system “{setup.system[:30]}”",
+        "template": setup.template and f"template “{setup.template[:30]}”",
+        "docs": setup.docs,
+        "questions": setup.questions,
+        "inputs": setup.inputs_digest and f"inputs {setup.inputs_digest[:6]}",
+    }
+    return {
+        "model": model_name(setup),
+        "task": task_name(setup),
+        "strategy": setup.strategy or BARE,
+        **_flatten(setup.model_settings),
+        "seed": f"seed {setup.seed}",
+        "version": f"task version {setup.task_version}",
+        **{name: text for name, text in optional.items() if text},
+    }
+
+
+def _flatten(settings: Mapping[str, Any], prefix: str = "settings") -> dict[str, str]:
+    flat: dict[str, str] = {}
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            flat |= _flatten(value, f"{prefix}.{key}")
+        else:
+            flat[f"{prefix}.{key}"] = f"{key}={_text(value)}"
+    return flat
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

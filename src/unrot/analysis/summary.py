@@ -1,0 +1,141 @@
+"""From stored trials to a result."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from unrot.analysis import advice, labels
+from unrot.analysis.collect import Series, collect
+from unrot.analysis.comparisons import compare_all
+from unrot.analysis.curve import build_curve
+from unrot.analysis.findings import Findings, find
+from unrot.analysis.published import benchmark_scores
+from unrot.analysis.result import BenchmarkScore, Comparison, Curve, Result
+from unrot.analysis.tallies import grouped
+from unrot.analysis.wording import count, listed
+from unrot.core.errors import InputError
+from unrot.core.trial import Setup, Trial
+
+
+def summarize(
+    trials: Iterable[Trial], *, retain: float | None = None, warnings: Sequence[str] = ()
+) -> Result:
+    """Reads the trials once. `retain` overrides the share of the baseline that each run stored."""
+    if retain is not None and not 0 < retain < 1:
+        raise InputError(f"--retain is a share between 0 and 1, such as 0.85, not {retain}.")
+    everything, usage = collect(trials)
+    if not everything:
+        headline = "No verdict: there are no trials yet."
+        return Result(
+            curves=(),
+            usage=usage,
+            warnings=tuple(warnings),
+            verdict=headline,
+            next_step="Run the measurement again; if a budget stopped it, raise `--budget`.",
+            _headline=headline,
+        )
+    everything = _in_order(everything)
+    setups = [series.setup for series in everything]
+    names = dict(zip(everything, labels.label_all(setups), strict=True))
+    found = {names[s]: find(s, retain or s.setup.retain) for s in everything}
+    curves = tuple(build_curve(each, label) for label, each in found.items())
+    comparisons = tuple(compare_all(everything, names))
+    benchmarks = tuple(benchmark_scores(found))
+    lead = _lead(curves)
+    headline, *rest = _verdict(lead, curves, comparisons, benchmarks)
+    return Result(
+        curves=curves,
+        usage=usage,
+        warnings=tuple(dict.fromkeys([*warnings, *_cautions(found)])),
+        verdict=" ".join(filter(None, [headline, *rest])),
+        next_step=_next_step(found[lead.label], comparisons),
+        comparisons=comparisons,
+        benchmarks=benchmarks,
+        _subject=_subject(setups),
+        _headline=headline,
+    )
+
+
+def _in_order(everything: Sequence[Series]) -> list[Series]:
+    """Bare models first, and a swept option's levels ascending; otherwise as they were run."""
+    tasks = list(dict.fromkeys((s.setup.model, s.setup.task) for s in everything))
+
+    def place(series: Series) -> tuple[object, ...]:
+        setup = series.setup
+        options = [
+            (name, 0, value) if isinstance(value, int | float) else (name, 1, str(value))
+            for name, value in sorted(setup.task_options.items())
+        ]
+        return setup.strategy is not None, tasks.index((setup.model, setup.task)), options
+
+    return sorted(everything, key=place)
+
+
+def _lead(curves: Sequence[Curve]) -> Curve:
+    """The curve that the headline is about: the bare one that fails first."""
+    bare = [curve for curve in curves if not curve.strategy] or curves
+    limited = [c for c in bare if c.effective_length.tokens and c.reliable_to]
+    return min(limited, key=lambda curve: curve.reliable_to or 0, default=bare[0])
+
+
+def _verdict(
+    lead: Curve,
+    curves: Sequence[Curve],
+    comparisons: Sequence[Comparison],
+    benchmarks: Sequence[BenchmarkScore],
+) -> list[str]:
+    headline = lead._exhibits.headline
+    own = [headline, lead.verdict.removeprefix(headline).strip()]
+    if len(curves) == 1:
+        return own
+    bare = [curve for curve in curves if not curve.strategy]
+    if len(bare) == 1:
+        arms = [c for c in comparisons if c.reference == lead.label and c.finding == "better"]
+        best = max(arms, key=lambda arm: arm.gain or 0, default=None)
+        return [*own, best.verdict if best else ""]
+    simulated = " The model is simulated." if all(curve.simulated for curve in curves) else ""
+    if len(benchmarks) == 1 and benchmarks[0].benchmark == "ruler":
+        first, _, rest = benchmarks[0].verdict.partition(" tokens. ")
+        return [f"{first} tokens.", rest]
+    if len(comparisons) == 1 and not any(curve.effective_length.tokens for curve in curves):
+        first, _, rest = comparisons[0].verdict.partition("). ")
+        return [f"{first})." if rest else first, rest + simulated]
+    if not lead.effective_length.tokens or not lead.reliable_to:
+        told = [f"{curve.label}: {curve._exhibits.brief}." for curve in curves[:6]]
+        return [f"No effective length was pinned down on {count(len(curves), 'curve')}.", *told]
+    weak = ("baseline_too_weak", "below_tested")
+    unmeasured = [c.label for c in bare if c.effective_length.status in weak]
+    return [
+        f"{lead.label} has the shortest measured limit: {lead._exhibits.brief} tokens.",
+        lead.verdict,
+        f"Already weak at the shortest length: {listed(unmeasured)}." if unmeasured else "",
+    ]
+
+
+def _next_step(lead: Findings, comparisons: Sequence[Comparison]) -> str:
+    arms = [each for each in comparisons if each.kind == "strategy"]
+    if any(arm.finding == "better" for arm in arms):
+        return "Run `unrot tune` to confirm a strategy on fresh items and get a policy to ship."
+    if arms and lead.fit.tokens:
+        return "No strategy clearly helped overall. `unrot tune` tries others, and other sizes."
+    return advice.next_step(lead)
+
+
+def _cautions(found: Mapping[str, Findings]) -> list[str]:
+    """A warning names its curves, unless it holds for them all."""
+    raised = [(text, label) for label, each in found.items() for text in advice.cautions(each)]
+    return [
+        text if len(pairs) == len(found) else f"{listed([label for _, label in pairs])}: {text}"
+        for text, pairs in grouped(raised, lambda pair: pair[0]).items()
+    ]
+
+
+def _subject(setups: Sequence[Setup]) -> str:
+    if len(setups) == 1:
+        return labels.title(setups[0])
+    models = list(dict.fromkeys(labels.model_name(setup) for setup in setups))
+    tasks = list(dict.fromkeys(f"the {s.suite} suite" if s.suite else s.task for s in setups))
+    return " on ".join(
+        listed(names) if len(names) <= 3 else count(len(names), noun)
+        for names, noun in ((models, "model"), (tasks, "task"))
+    )

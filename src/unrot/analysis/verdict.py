@@ -1,0 +1,176 @@
+"""One curve's findings in plain sentences. The word "reliable" never goes past `reliable_to`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from unrot.analysis.effective_length import Estimate
+from unrot.analysis.findings import UNANSWERED, Findings, claim
+from unrot.analysis.result import LengthScore
+from unrot.analysis.wording import UNSCORED, about, listed, percent, span
+
+_CAUSES = {
+    "truncated": "the server truncated the prompt",
+    "overflow": "the prompt was over the server's limit",
+    "output_cap": "the reply ran out of output tokens",
+    "empty": "the reply was empty",
+    "error": "the call failed",
+    "judge_error": "the judge gave no verdict",
+}
+
+
+def sentences(found: Findings) -> list[str]:
+    """The headline comes first."""
+    window = found.series.window
+    headline, *rest = _main(found)
+    headline += f"; the window is {window:,}." if window else "."
+    told = [headline, *rest, _gaps(found), _second_fit(found), _baseline(found)]
+    if found.series.setup.simulated and "simulated" not in headline:
+        told.append("The model is simulated.")
+    return [sentence for sentence in told if sentence]
+
+
+def brief(found: Findings) -> str:
+    """The effective length in a few words."""
+    fit, reliable = found.fit, found.reliable_to
+    if not found.kept:
+        return "not scored"
+    if fit.status == "baseline_too_weak":
+        return "baseline too weak"
+    if fit.status == "below_tested":
+        return f"under {fit.baseline_length:,}"
+    if reliable and reliable == fit.tokens:
+        return f"about {about(reliable)}"
+    if reliable:
+        cause = f", then {UNSCORED[main_cause(found.gaps)]}" if found.gaps else ""
+        return f"at least {_figure(found, reliable)}{cause}"
+    if found.gaps or found.strict:
+        return "unknown: unscored trials"
+    return "one length only" if len(found.rows) == 1 else "too few trials"
+
+
+def main_cause(rows: Sequence[LengthScore]) -> str:
+    """The commonest reason for a missing score at the shortest of these lengths."""
+    return max(UNSCORED, key=lambda outcome: rows[0].outcomes.get(outcome, 0))
+
+
+def _main(found: Findings) -> list[str]:
+    fit, reliable, kept, subject = found.fit, found.reliable_to, found.kept, _subject(found)
+    if not kept:
+        return ["No verdict: too few trials could be scored at any length"]
+    first, longest = kept[0], kept[-1].length
+    scores = f"{subject} scores {percent(first.score)} at {first.length:,} tokens"
+    if fit.status == "below_tested":
+        alone = percent(found.controls["evidence_only"].score)
+        return [
+            f"The limit is below {first.length:,} tokens, the shortest length scored",
+            f"{scores}, against {alone} with the evidence alone.",
+        ]
+    if fit.status == "baseline_too_weak":
+        chance = found.series.setup.chance
+        guessing = f", and guessing scores {percent(chance)}" if chance else ""
+        return [
+            "No verdict: the baseline is too weak to measure a fall from",
+            f"{scores}, the shortest length scored{guessing}.",
+        ]
+    if len(kept) == 1:
+        return [scores, "An effective length needs scores at two lengths or more."]
+    if reliable and reliable == fit.tokens:
+        return [f"{subject} is reliable to {_estimate(fit)}"]
+    if (reliable or 0) < claim(fit) or not found.unbroken_to:
+        return _cut_short(found)
+    reach = f"{longest:,} tokens, the longest length {'scored' if found.gaps else 'tested'}"
+    if reliable == longest:
+        return [f"{subject} is reliable to at least {reach}"]
+    vouched = (
+        f"With so few trials, it is only shown to be reliable to at least {about(reliable)} tokens."
+        if reliable
+        else "There are too few trials to rule a fall out."
+    )
+    if fit.status == "beyond_tested":
+        return [f"{subject} shows no limit up to {reach}", vouched]
+    return [
+        f"No verdict yet: scores seem to fall by {longest:,} tokens, but it may be noise",
+        vouched,
+    ]
+
+
+def _cut_short(found: Findings) -> list[str]:
+    """Unscored trials stop the verdict before the scored ones do."""
+    reliable, subject = found.reliable_to, _subject(found)
+    scored = f"Among the trials that were scored, {_phrase(found.fit)}."
+    if not reliable:
+        return ["No firm verdict: too many trials could not be scored", scored]
+    if found.strict and reliable == found.strict.tokens:
+        counted = f"if {_unanswered(found)} count as failures"
+        return [f"{subject} is reliable to about {about(reliable)} tokens {counted}", scored]
+    return [f"{subject} is reliable to at least {_figure(found, reliable)} tokens", scored]
+
+
+def _gaps(found: Findings) -> str:
+    if not (gaps := found.gaps):
+        return ""
+    outcomes = sum((Counter(row.outcomes) for row in gaps), Counter[str]())
+    attempted = outcomes.total()
+    causes = [f"{why} in {outcomes[name]:,}" for name, why in _CAUSES.items() if outcomes[name]]
+    points = found.series.trials.values()
+    limits = [point.limit for point in points if point.outcome == "truncated" and point.limit]
+    kept = f" (it keeps about {min(limits):,} tokens)" if limits else ""
+    those = "that length is" if len(gaps) == 1 else "those lengths are"
+    told = (
+        f"At {span([row.length for row in gaps])}, {listed(causes)} of {attempted:,} "
+        f"trials{kept}, so {those} left out: a missing score is not a wrong answer."
+    )
+    if found.kept and not found.unbroken_to:
+        told += " The shortest length is left out, so the baseline may already have fallen."
+    return told
+
+
+def _second_fit(found: Findings) -> str:
+    if not found.strict:
+        return ""
+    return f"Counting {_unanswered(found)} as failures, {_phrase(found.strict)}."
+
+
+def _baseline(found: Findings) -> str:
+    fit = found.fit
+    if len(found.kept) < 2 or fit.status in ("baseline_too_weak", "below_tested"):
+        return ""
+    return (
+        f"The limit is where the score falls to {found.retain:.0%} of its baseline, "
+        f"which is {percent(fit.baseline)} at {fit.baseline_length:,} tokens."
+    )
+
+
+def _phrase(fit: Estimate) -> str:
+    if fit.tokens:
+        return f"the limit is {_estimate(fit)}"
+    if fit.status == "baseline_too_weak":
+        return "the baseline is too weak to measure from"
+    if claim(fit):
+        return f"the limit is past {about(claim(fit))} tokens"
+    return "no limit is found" if fit.status == "beyond_tested" else "the limit is unknown"
+
+
+def _estimate(fit: Estimate) -> str:
+    low = about(fit.low or fit.baseline_length or 0)
+    high = about(fit.high) if fit.high else "past the longest length scored"
+    return f"about {about(fit.tokens or 0)} tokens, 95% interval {low} to {high}"
+
+
+def _figure(found: Findings, length: int) -> str:
+    """A tested length is exact; any other is an estimate."""
+    return f"{length:,}" if any(row.length == length for row in found.rows) else about(length)
+
+
+def _subject(found: Findings) -> str:
+    setup = found.series.setup
+    model = "simulated model" if setup.simulated else "model"
+    return f"With this strategy, the {model}" if setup.strategy else f"The {model}"
+
+
+def _unanswered(found: Findings) -> str:
+    seen = {name for row in found.rows for name in row.outcomes}
+    words = zip(UNANSWERED, ("empty", "capped"), strict=True)
+    return f"{' and '.join(word for name, word in words if name in seen)} replies"

@@ -1,0 +1,46 @@
+"""One self-contained page: no script, no font and no request."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from unrot.analysis import wording
+from unrot.analysis.result import Result
+from unrot.report import charts, tables
+from unrot.report.failure_charts import ENDINGS
+from unrot.report.text import printable
+
+
+def write_html(result: Result, path: Path) -> None:
+    page = _render(result)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(page, encoding="utf-8")
+
+
+def _render(result: Result) -> str:
+    pages = Environment(
+        loader=PackageLoader("unrot.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    by_curve = [charts.curve_charts(curve) for curve in result.curves]
+    overview = list(charts.overview_charts(result).values())
+    if len(by_curve) == 1:
+        overview = [by_curve[0].pop("curve")]
+    page = pages.get_template("report.html").render(
+        result=result,
+        rest=result.verdict.removeprefix(result._headline).strip(),
+        simulated=[curve.simulated for curve in result.curves],
+        overview=overview,
+        comparison_charts=charts.comparison_charts(result).values(),
+        curves=list(zip(result.curves, by_curve, strict=True)),
+        arms=[each for each in result.comparisons if each.kind == "strategy"],
+        tables=tables,
+        words=wording,
+        endings=ENDINGS,
+    )
+    return printable(page)

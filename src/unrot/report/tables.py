@@ -1,0 +1,205 @@
+"""The tables that the terminal and the HTML report share, as plain text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from unrot.analysis.exhibits import Band
+from unrot.analysis.result import (
+    BenchmarkScore,
+    Comparison,
+    Curve,
+    Gain,
+    Spending,
+    Tally,
+    TrialCost,
+)
+from unrot.analysis.wording import UNKNOWN, about, count, dollars, failures, percent, points
+from unrot.report.failure_charts import ENDINGS, RATES
+
+_CONTROLS = {"evidence_only": "evidence alone", "evidence_absent": "evidence left out"}
+
+
+@dataclass(frozen=True)
+class Table:
+    head: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: Sequence[int] = (0,)  # the others hold numbers
+
+
+def length_table(curve: Curve, *, all_metrics: bool) -> Table:
+    bands = curve._exhibits.bands
+    metrics = [name for name in _metrics([b.tally for b in bands]) if all_metrics or name in RATES]
+    head = ["Tokens", "Score", "95% interval", "Scored", *_metric_names(metrics), "Failures"]
+    rows = []
+    for band in bands:
+        row = band.tally
+        # The few scores of a length that is out of the fit would pass for its result.
+        scores = _scores(row) if row.in_fit else [UNKNOWN, UNKNOWN, _scored(row)]
+        values = _metric_values(row, metrics) if row.in_fit else [UNKNOWN] * len(metrics)
+        rows.append([_lengths(band), *scores, *values, failures(row.outcomes)])
+    return Table(head, rows, (len(head) - 1,))
+
+
+def depth_table(curve: Curve) -> Table:
+    rows = curve.position.by_depth
+    metrics = _metrics(rows)
+    return Table(
+        ["Depth", "Score", "95% interval", "Scored", *_metric_names(metrics)],
+        [[row.label, *_scores(row), *_metric_values(row, metrics)] for row in rows],
+    )
+
+
+def factor_table(curve: Curve) -> Table:
+    return Table(
+        ["Factor", "Level", "Score", "95% interval", "Scored"],
+        [[row.factor.replace("_", " "), row.level, *_scores(row)] for row in curve.by_factor],
+        (0, 1),
+    )
+
+
+def control_table(curve: Curve) -> Table:
+    return Table(
+        ["Control", "Score", "95% interval", "Scored"],
+        [[_CONTROLS[name], *_scores(row)] for name, row in curve.controls.items()],
+    )
+
+
+def overview_table(curves: Sequence[Curve]) -> Table:
+    def row(curve: Curve) -> list[str]:
+        estimate, scored = curve.effective_length, [r for r in curve.by_length if r.in_fit]
+        low = about(estimate.low) if estimate.low else "?"
+        interval = f"{low} to {about(estimate.high)}" if estimate.high else f"{low} or more"
+        first, last = scored[:1], scored[1:][-1:]
+        ends = [
+            f"{percent(r[0].score)} at {r[0].length:,}" if r else UNKNOWN for r in (first, last)
+        ]
+        return [curve.label, curve._exhibits.brief, interval if estimate.tokens else UNKNOWN, *ends]
+
+    head = ["", "Effective length", "95% interval", "Shortest", "Longest"]
+    return Table(head, [row(curve) for curve in curves])
+
+
+def endings_table(curves: Sequence[Curve]) -> Table:
+    rows = [
+        [curve.label, _lengths(band), *(f"{band.tally.endings.get(e, 0):,}" for e in ENDINGS)]
+        for curve in curves
+        for band in curve._exhibits.bands
+        if band.tally.endings
+    ]
+    return Table(["", "Tokens", *(name.capitalize() for name in ENDINGS.values())], rows)
+
+
+def gain_table(comparison: Comparison) -> Table:
+    def row(name: str, gain: Gain) -> list[str]:
+        scores = [percent(gain.reference_score), percent(gain.candidate_score)]
+        interval = UNKNOWN if gain.low is None else f"{points(gain.low)} to {points(gain.high)}"
+        return [name, *scores, points(gain.gain), interval, f"{gain.pairs:,}"]
+
+    names = [comparison.reference, comparison.candidate]
+    rows = [row(f"{each.length:,}", each) for each in comparison.by_length]
+    return Table(["Tokens", *names, "Gain", "Interval", "Pairs"], [*rows, row("all", comparison)])
+
+
+def arms_table(arms: Sequence[Comparison]) -> Table:
+    """Each arm's cost stands beside the reference's on the same trials."""
+
+    def costs(cost: TrialCost | None) -> list[str]:
+        if cost is None:
+            return [UNKNOWN] * 5
+        price = dollars(None if cost.cost_usd is None else cost.cost_usd * 1000)
+        tokens = [f"{cost.input_tokens:,.0f}", f"{cost.cached_input_tokens:,.0f}"]
+        return [f"{cost.calls:.1f}", *tokens, price, f"{cost.seconds:.2f} s"]
+
+    rows: list[list[str]] = []
+    shown = None
+    for arm in arms:
+        scores = [percent(arm.reference_score), UNKNOWN, UNKNOWN]
+        reference = [arm.reference, *scores, *costs(arm.reference_cost)]
+        if reference[:-1] != shown:
+            rows.append(reference)
+            shown = reference[:-1]
+        scores = [percent(arm.candidate_score), points(arm.gain), percent(arm.evidence_survival)]
+        rows.append([arm.candidate, *scores, *costs(arm.candidate_cost)])
+    head = ["Per question", "Score", "Gain", "Evidence kept", "Calls", "Input tokens", "Cached"]
+    return Table([*head, "Cost of 1,000", "Latency"], rows)
+
+
+def benchmark_table(score: BenchmarkScore) -> Table:
+    return Table(
+        ["Tokens", *(f"{row.length:,}" for row in score.by_length)],
+        [["Score", *(f"{row.score:.1f}" for row in score.by_length)]],
+    )
+
+
+def usage_table(curves: Sequence[Curve], total: Spending) -> Table:
+    def row(name: str, used: Spending) -> list[str]:
+        counts = (used.calls, used.input_tokens, used.cached_input_tokens, used.output_tokens)
+        return [name, *(f"{number:,}" for number in counts), dollars(used.cost_usd)]
+
+    rows = [row(curve.label, curve.usage) for curve in curves] if len(curves) > 1 else []
+    head = ["", "Calls", "Input tokens", "Of them cached", "Output tokens", "Cost"]
+    return Table(head, [*rows, row("Total", total)])
+
+
+def usage_line(used: Spending) -> str:
+    cached = f" ({used.cached_input_tokens:,} cached)" if used.cached_input_tokens else ""
+    return (
+        f"{count(used.calls, 'call')}, {used.input_tokens:,} input tokens{cached}, "
+        f"{used.output_tokens:,} output tokens; cost {dollars(used.cost_usd)}."
+    )
+
+
+def remarks(curve: Curve) -> list[str]:
+    """Findings that need a sentence rather than a table."""
+    lines = []
+    if curve.distractors:
+        chosen = ", ".join(f"{name} ({n:,})" for name, n in list(curve.distractors.items())[:5])
+        lines.append(f"Distractors chosen most often: {chosen}.")
+    if asked := curve.unanswerable:
+        refused = f" and refused {asked.refused:,}" if asked.refused else ""
+        lines.append(
+            f"On questions with no answer in the context, the model abstained on "
+            f"{asked.abstained:,}, invented an answer to {asked.invented:,}{refused}."
+        )
+    return lines
+
+
+def controls_line(curve: Curve) -> str:
+    parts = [
+        f"{percent(row.score)} with the {_CONTROLS[name]} ({_scored(row)} scored)"
+        for name, row in curve.controls.items()
+        if row.scored
+    ]
+    return f"Controls: {'; '.join(parts)}." if parts else ""
+
+
+def _lengths(band: Band) -> str:
+    ends = dict.fromkeys((band.shortest, band.longest))
+    return "–".join(f"{length:,}" for length in ends)
+
+
+def _scored(row: Tally) -> str:
+    return f"{row.scored:,}/{row.attempted:,}"
+
+
+def _scores(row: Tally) -> list[str]:
+    interval = UNKNOWN if row.low is None else f"{row.low * 100:.0f}–{percent(row.high)}"
+    return [percent(row.score), interval, _scored(row)]
+
+
+def _metrics(rows: Sequence[Tally]) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row.metrics))
+
+
+def _metric_names(metrics: Sequence[str]) -> list[str]:
+    return [RATES.get(name, name.replace("_", " ")).capitalize() for name in metrics]
+
+
+def _metric_values(row: Tally, metrics: Sequence[str]) -> list[str]:
+    def value(name: str) -> str:
+        mean = row.metrics.get(name)
+        return percent(mean) if mean is None or name in RATES else f"{mean:,.2f}"
+
+    return [value(name) for name in metrics]

@@ -1,0 +1,67 @@
+"""The short verdict that a command prints."""
+
+from __future__ import annotations
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from unrot.analysis.result import Curve, Result
+from unrot.report import tables
+from unrot.report.text import printable
+
+_MAX_LINES = 8  # of comparisons or of warnings; the HTML report and the JSON have them all
+_STYLES = {"better": "green", "worse": "red"}
+
+
+def print_verdict(result: Result, console: Console) -> None:
+    def say(text: str, style: str = "", lead: str = "") -> None:
+        if text:
+            line = Text.assemble((lead, f"bold {style}"), printable(text) if lead else "")
+            console.print(line if lead else Text(printable(text), style), soft_wrap=True)
+
+    def say_some(lines: list[tuple[str, str]], what: str, lead: str = "") -> None:
+        for text, style in lines[:_MAX_LINES]:
+            say(text, style, lead)
+        if len(lines) > _MAX_LINES:
+            say(f"{len(lines) - _MAX_LINES} more {what} are in the HTML report.", "dim")
+
+    curves = result.curves
+    say(result._subject, "dim")
+    say(result._headline, "bold")
+    say(result.verdict.removeprefix(result._headline).strip())
+    if len(curves) == 1:
+        _print_table(tables.length_table(curves[0], all_metrics=False), console)
+        for line in _findings(curves[0]):
+            say(line)
+    elif curves:
+        _print_table(tables.overview_table(curves), console)
+    for score in result.benchmarks:
+        if score.verdict not in result.verdict:
+            say(score.verdict)
+        _print_table(tables.benchmark_table(score), console)
+    unsaid = [each for each in result.comparisons if each.verdict not in result.verdict]
+    say_some([(each.verdict, _STYLES.get(each.finding, "")) for each in unsaid], "comparisons")
+    say_some([(warning, "yellow") for warning in result.warnings], "warnings", "Warning: ")
+    if result.usage.input_tokens:
+        say(tables.usage_line(result.usage), "dim")
+    say(result.next_step, "cyan", "Next: ")
+
+
+def _findings(curve: Curve) -> list[str]:
+    depth_matters = curve.position.worst_depth is not None or curve.position.u_shaped
+    position = curve._exhibits.position if depth_matters else ""
+    return [position, *tables.remarks(curve), tables.controls_line(curve)]
+
+
+def _print_table(table: tables.Table, console: Console) -> None:
+    drawn = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for number, name in enumerate(table.head):
+        is_text = number in table.text_columns
+        drawn.add_column(
+            Text(name), justify="left" if is_text else "right", no_wrap=not is_text, overflow="fold"
+        )
+    for row in table.rows:
+        drawn.add_row(*(Text(printable(cell)) for cell in row))
+    console.print(drawn)
