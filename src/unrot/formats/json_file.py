@@ -10,7 +10,7 @@ from typing import Any
 
 from unrot.core.errors import InputError
 from unrot.formats.limits import MAX_NESTING
-from unrot.formats.text import read_text
+from unrot.formats.text import read_data_text
 
 _GAP = re.compile(r"(?:[\s,]|^(?:#|//).*)*", re.MULTILINE)
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -18,7 +18,7 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 def read_json_values(path: Path) -> Iterator[tuple[int, Any]]:
     """Each top-level value with its line: one for JSON, many for JSON Lines."""
-    text = read_text(path)
+    text = read_data_text(path)
     decoder = json.JSONDecoder(
         parse_int=str,
         parse_float=str,
@@ -36,9 +36,11 @@ def read_json_values(path: Path) -> Iterator[tuple[int, Any]]:
             if _SURROGATE_ESCAPE.search(text, start, end):
                 json.dumps(value, ensure_ascii=False).encode()
         except json.JSONDecodeError as error:
+            problem = f"{error.msg.removesuffix(' at')}). Check the quotes, commas and brackets"
+            if re.search(r",\s*[\]}]", text[max(error.pos - 80, 0) : error.pos + 1]):
+                problem = "a comma before a closing bracket). Remove the comma"
             raise InputError(
-                f"{path}, line {error.lineno}: not valid JSON at column {error.colno} "
-                f"({error.msg.removesuffix(' at')}). Check the quotes, commas and brackets."
+                f"{path}, line {error.lineno}: not valid JSON at column {error.colno} ({problem}."
             ) from None
         except RecursionError:
             problem = f"nested deeper than the limit of {MAX_NESTING} levels"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,7 +35,7 @@ class LabelledText:
 
 
 def read_labelled(path: str | Path) -> list[LabelledText]:
-    """Labels that differ only in letter case are one class, spelled as it first occurs."""
+    """Labels that differ only in case or a final period are one class, in its first spelling."""
     texts = []
     spellings: dict[str, str] = {}
     for row in read_table(path, _COLUMNS):
@@ -42,7 +43,8 @@ def read_labelled(path: str | Path) -> list[LabelledText]:
         if not text or not label:
             lacking = "label" if text else "text"
             raise InputError(f"{row.place}: there is no {lacking}. Add it, or remove the row.")
-        texts.append(LabelledText(text, spellings.setdefault(label.casefold(), label), row.place))
+        key = unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+        texts.append(LabelledText(text, spellings.setdefault(key, label), row.place))
     if not texts:
         raise InputError(f"{path}: there are no texts below the header.")
     return texts

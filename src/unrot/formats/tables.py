@@ -17,7 +17,7 @@ from unrot.core.errors import InputError
 from unrot.formats.columns import Column
 from unrot.formats.json_file import read_json_values
 from unrot.formats.limits import MAX_FILE_BYTES, MAX_ROWS, too_large
-from unrot.formats.text import read_text, suffix_of
+from unrot.formats.text import read_data_text, suffix_of
 
 __all__ = ["Column", "MissingColumn", "Row", "read_table"]
 
@@ -170,7 +170,7 @@ def _filled(lines: Iterable[_Line]) -> Iterator[_Line]:
 
 
 def _delimited_rows(path: Path, columns: Sequence[Column]) -> Iterator[Row]:
-    text = read_text(path)
+    text = read_data_text(path)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
     separators = "\t,;|" if suffix_of(path) == ".tsv" else ",;\t|"
     if declared := _SEPARATOR_LINE.match(text):

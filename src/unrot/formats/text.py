@@ -60,6 +60,15 @@ def read_text(path: str | Path, max_bytes: int = MAX_FILE_BYTES) -> str:
     return decode(read_bytes(path, max_bytes), Path(path))
 
 
+def read_data_text(path: str | Path, max_bytes: int = MAX_FILE_BYTES) -> str:
+    """Without the code fence that a chat assistant puts round data. Lines keep their numbers."""
+    text = read_text(path, max_bytes)
+    opening = re.match(r"(\s*)```\w* *(?=\n)", text)
+    if opening and text.rstrip().endswith("\n```"):
+        return opening[1] + text[opening.end() :].rstrip().removesuffix("```")
+    return text
+
+
 def decode(data: bytes, path: Path) -> str:
     encoding = _wide_encoding(data) or "utf-8"
     try:
@@ -76,7 +85,7 @@ def decode(data: bytes, path: Path) -> str:
                 "Save it as UTF-8."
             ) from None
     if _is_binary(text):
-        raise InputError(f"{path}: not a text file.")
+        raise InputError(f"{path}: not a text file, since it holds NUL or other control bytes.")
     # A mark also opens each part of files that were joined; DOS tools end a file with Ctrl-Z.
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text.lstrip("\ufeff").replace("\n\ufeff", "\n").removesuffix("\x1a")
@@ -91,7 +100,7 @@ def check_office_file(path: Path) -> None:
         raise InputError(f"{path}: no such file. Check the path.") from None
     except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError):
         raise InputError(
-            f"{path}: damaged, protected by a password, or not really a {path.suffix} file. "
+            f"{path}: empty, damaged, protected by a password, or not a {path.suffix} file. "
             "Open it and save a plain copy."
         ) from None
     # zipfile never returns more than the declared size, so the declaration can be trusted.

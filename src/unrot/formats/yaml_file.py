@@ -9,7 +9,7 @@ import yaml
 
 from unrot.core.errors import InputError
 from unrot.formats.limits import MAX_NESTING, MAX_YAML_BYTES, MAX_YAML_NODES
-from unrot.formats.text import read_text
+from unrot.formats.text import read_data_text
 
 _Loader: type[yaml.SafeLoader] = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TYPED_TAGS = ("bool", "int", "float", "timestamp", "value")
@@ -20,7 +20,7 @@ def read_yaml(path: str | Path, *, as_typed: bool = False) -> Any:
 
     With `as_typed`, every scalar but null is a string: `007`, `NO` and `1.10` stay as they are.
     """
-    text = read_text(path, MAX_YAML_BYTES)
+    text = read_data_text(path, MAX_YAML_BYTES)
     try:
         _check_size(text)
         loader = _Loader(text)
@@ -105,6 +105,8 @@ def _explain(error: yaml.MarkedYAMLError, path: str | Path, text: str) -> str:
     line = "".join(text.split("\n")[number : number + 1])
     if "\t" in line[: len(line) - len(line.lstrip())]:
         problem += ". Indent with spaces, not tabs"
+    elif "\xa0" in "".join(text.split("\n")[max(number - 1, 0) : number + 1]):
+        problem += ". Replace the no-break space on this line or the last with a plain one"
     elif isinstance(error, yaml.scanner.ScannerError | yaml.parser.ParserError):
         problem += ". Check the indentation, and quote any value that holds a colon or a quote"
     return f"{path}, line {number + 1}: {problem}."

@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from unrot.core.request import Document
 from unrot.core.sentences import split_sentences
 from unrot.formats.questions import Question
-from unrot.tasks.matching import fold, mentions, telltales, words
+from unrot.tasks.matching import fold, forms_of, mentions, telltales, words
 
 _FREE_TEXT_WORDS = 7
 _STEM = 5
@@ -34,7 +34,8 @@ def is_free_text(answer: str) -> bool:
 
 
 def is_yes_or_no(answer: str) -> bool:
-    return answer.rstrip(".").casefold() in ("yes", "no", "true", "false")
+    # In capitals it may as well be a code, such as Norway's.
+    return answer != "NO" and any(form.casefold() in ("yes", "no") for form in forms_of(answer))
 
 
 def squash(text: str) -> str:
@@ -106,7 +107,7 @@ class Library:
         answers = [answer for answer in answers if not is_yes_or_no(answer)]
         exact = {
             number
-            for answer in answers
+            for answer in {form for answer in answers for form in forms_of(answer)}
             for telltale in telltales(answer)
             for number in among
             if telltale in self._folded[number]

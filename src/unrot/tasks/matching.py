@@ -21,6 +21,12 @@ MONTHS = (
     "january february march april may june july august september october november december"
 ).split()
 _DAY_FIRST = re.compile(rf"\b(\d{{1,2}}) (?:of )?({'|'.join(MONTHS)})\b")
+_SHORT_MONTHS = {month[:3]: month for month in MONTHS} | {"sept": "september"}
+_SHORT_MONTH = re.compile(
+    rf"\b({'|'.join(_SHORT_MONTHS)})\b\.?(?= \d)|(?<=\d )({'|'.join(_SHORT_MONTHS)})\b"
+)
+_ISO_DATE = re.compile(r"(?<![\w-])([12]\d{3})([-/])(0[1-9]|1[0-2])\2([0-3]\d)(?![\w-])")
+_FULL_HOUR = re.compile(r"(?<![\d:])(\d\d?):00(?= ?[ap]m\b)")
 _SMALL_NUMBERS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen"
@@ -31,6 +37,12 @@ _DIGITS = {word: str(n) for n, word in enumerate(_SMALL_NUMBERS)} | {
 }
 _COMPOUND_NUMBER = re.compile(rf"\b({'|'.join(_TENS)})[- ]({'|'.join(_SMALL_NUMBERS[1:10])})\b")
 _ARTICLES = {"a", "an", "the"}
+_REMARK = re.compile(r"\s+\([^()]*\)\.?$")
+_LEAD_IN = re.compile(
+    r"^(?:(?:in|on|at) (?=[\dA-Z]|the |my |our |your )|(?:about|around|roughly|my|our|your) )+"
+)
+_LAST_NOUN = re.compile(r"\b(?:[a-z]{3,}[a-rt-z]|[A-Z][a-z]+day)s?$")
+_VERDICTS = {"true": "yes", "false": "no"}
 
 
 def fold(text: str) -> str:
@@ -46,7 +58,10 @@ def words(text: str) -> list[str]:
     """Comparable words: no punctuation or articles, numbers as digits, dates month first."""
     text = _DOTTED_INITIALS.sub(lambda initials: initials[0].replace(".", ""), fold(text))
     text = _COMPOUND_NUMBER.sub(lambda n: str(int(_DIGITS[n[1]]) + int(_DIGITS[n[2]])), text)
-    text = _DAY_FIRST.sub(r"\2 \1", _GLUED_UNIT.sub(r"\1 \2", _NUMBER_SUFFIX.sub("", text)))
+    text = _GLUED_UNIT.sub(r"\1 \2", _FULL_HOUR.sub(r"\1", _NUMBER_SUFFIX.sub("", text)))
+    text = _SHORT_MONTH.sub(lambda month: _SHORT_MONTHS[month[1] or month[2]], text)
+    text = _DAY_FIRST.sub(lambda date: f"{date[2]} {int(date[1])}", text)
+    text = _ISO_DATE.sub(lambda d: f", {MONTHS[int(d[3]) - 1]} {int(d[4])} {d[1]}", text)
     found = [_DIGITS.get(word, word) for word in _WORD.findall(text)]
     return [word for word in found if word not in _ARTICLES] or found
 
@@ -71,8 +86,22 @@ def mentions(text: str, value: str) -> bool:
 @lru_cache(maxsize=1024)
 def telltales(value: str) -> tuple[str, ...]:
     """Folded text that holds none of these cannot mention `value`: a quick first test."""
-    word = max(words(value), key=len, default=fold(value.strip()))
+    parts = words(value)
+    # A date may be written without its month's name.
+    parts = [part for part in parts if part not in MONTHS] or [part[:3] for part in parts]
+    word = max(parts, key=len, default=fold(value.strip()))
     if word.isdecimal() and len(word) <= 2:
         spelled = [name for name, digits in _DIGITS.items() if digits in (word, f"{word[0]}0")]
         return (word, *spelled)
     return (word, ".".join(word)) if word.isalpha() and len(word) <= 4 else (word,)
+
+
+def forms_of(answer: str) -> list[str]:
+    """An answer as a person typed it, then without the words that a right reply may lack."""
+    bare = _LEAD_IN.sub("", _REMARK.sub("", answer)).rstrip(".")
+    forms = [answer, bare, bare.replace(" my ", " your "), bare.replace(" our ", " your ")]
+    if bare.casefold() in _VERDICTS:
+        forms.append(_VERDICTS[bare.casefold()])
+    elif _LAST_NOUN.search(bare):
+        forms.append(bare[:-1] if bare.endswith("s") else f"{bare}s")
+    return list(dict.fromkeys(form for form in forms if form))

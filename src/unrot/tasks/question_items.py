@@ -14,7 +14,7 @@ from unrot.core.task import Inputs
 from unrot.formats.questions import Question
 from unrot.tasks.corpus import user_documents, user_passages
 from unrot.tasks.evidence import Library, is_free_text, is_yes_or_no, squash
-from unrot.tasks.matching import mentions, words
+from unrot.tasks.matching import forms_of, mentions, words
 from unrot.tasks.placing import Fact
 
 _FILE_NAME = re.compile(
@@ -101,7 +101,7 @@ class _ItemMaker:
 
         text = "\n\n".join(document.render() for document in evidence)
         literal = [a for a in question.answers if not is_yes_or_no(a) and not is_free_text(a)]
-        if literal and not any(mentions(text, answer) for answer in question.answers):
+        if literal and not any(mentions(text, f) for a in question.answers for f in forms_of(a)):
             self.remarks[_UNSUPPORTED].append(question)
         if any(mentions(decoy.text, answer) for decoy in decoys for answer in literal):
             self.remarks[_GIVEAWAY].append(question)

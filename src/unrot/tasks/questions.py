@@ -18,7 +18,7 @@ from unrot.tasks.corpus import Corpus, Passage, generated_corpus, split_passages
 from unrot.tasks.evidence import fingerprints, is_free_text, is_yes_or_no, squash
 from unrot.tasks.haystack import HaystackTask
 from unrot.tasks.judge import judge_reply
-from unrot.tasks.matching import mentions
+from unrot.tasks.matching import forms_of, mentions
 from unrot.tasks.question_items import Item, make_items
 from unrot.tasks.scoring import score_short_answer
 
@@ -115,7 +115,7 @@ class Questions(HaystackTask):
             item.evidence,
             question.answers,
             distractors=item.distractors,
-            avoid=[answer for answer in question.answers if not is_yes_or_no(answer)],
+            avoid=[f for a in question.answers if not is_yes_or_no(a) for f in forms_of(a)],
             skip=is_copy,
         )
         if question.unanswerable and recipe.control != "evidence_absent":
@@ -123,7 +123,8 @@ class Questions(HaystackTask):
         return case
 
     async def score(self, case: Case, reply: Reply, judge: Model | None = None) -> Score:
-        strict = score_short_answer(case, reply)
+        forms = tuple(form for answer in case.answers for form in forms_of(answer))
+        strict = score_short_answer(replace(case, answers=forms), reply)
         if strict.outcome in ("correct", "refused") or strict.detail == "copied the context":
             return strict
         if judge:

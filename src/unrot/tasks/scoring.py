@@ -32,6 +32,8 @@ _UNITS = {
         "kb mb gb tb dollar euro cent usd eur bc ad"
     ).split(),
 }
+_SYMBOLS = {"percent": "(?:%|per cent)", "dollar": r"(?:\$|usd)", "euro": "(?:€|eur)", "pound": "£"}
+_LIST_BREAK = re.compile(r"[;:\n]|,\s|\b(?:and|or)\b")
 _COPY_CHUNK = 60
 _COPY_ALLOWANCE = 400
 
@@ -64,7 +66,7 @@ def score_short_answer(case: Case, reply: Reply) -> Score:
         if len(chosen) == 1 and not abstains(reply.text):
             return chosen[0]
         return failure(reply, "named several distractors" if chosen else "")
-    if chosen or all(_hedges(said, answer, case) for answer in given):
+    if chosen or all(_hedges(said, a, case) or _lists(reply.text, a, case) for a in given):
         return Score(0.0, "wrong", detail="named several candidates")
     if _copies_context(reply.text, case):
         return Score(0.0, "wrong", detail="copied the context")
@@ -108,31 +110,40 @@ def _states(said: list[str], answer: str, text: str, case: Case) -> bool:
     gold = words(answer)
     if not gold:
         return mentions(text, answer)
+    if answer == "NO" and re.search(r"\bNO\b", text):  # a code, such as Norway's
+        return True
     if gold in (["yes"], ["no"]):
         return said[:1] == gold and not abstains(text.split(".")[0])
     if len(answer) == 1 and answer.isascii() and answer.isupper():  # a choice, not an article
         return set(re.findall(r"\b(?!I )(?!A [a-z])[A-Z]\b", text)) == {answer}
     if abstains(text) and mentions(case.request.query, answer):
         return False
-    places = occurrences(said, gold) or _same_quantity(said, gold)
+    places = occurrences(said, gold) or _same_quantity(said, gold, text)
     return any(said[max(place - 1, 0) : place] != ["not"] for place in places)
 
 
-def _same_quantity(said: list[str], gold: list[str]) -> list[int]:
-    """ "412 people" gives "412 seats", and "30" gives "30 days"; "30 hours" does not."""
+def _same_quantity(said: list[str], gold: list[str], text: str) -> list[int]:
+    """A reply of "412 people" gives "412 seats", and "30" gives "30 days"; "30 hours" does not."""
     if len(gold) != 2 or not gold[0][0].isdigit() or not gold[1].isalpha():
         return []
-    if gold[1].endswith(("illion", "thousand", "hundred")):
+    if gold[1].removesuffix("s").endswith(("illion", "thousand", "hundred")):
         return []
 
     def unit(word: str) -> str | None:
         return next((form for form in (word, word.removesuffix("s")) if form in _UNITS), None)
 
-    return [
-        place
-        for place in occurrences(said, gold[:1])
-        if place + 1 == len(said) or unit(said[place + 1]) == unit(gold[1])
-    ]
+    def fits(following: list[str]) -> bool:
+        units = [unit(word) for word in following]
+        if not units or units[0] == unit(gold[1]):
+            return True
+        return not units[0] and (has_symbol or units[1:] == [unit(gold[1])])  # "30 working days"
+
+    symbol = _SYMBOLS.get(unit(gold[1]) or "")
+    number = rf"(?<![\d.]){re.escape(gold[0])}(?!\.?\d)"
+    has_symbol = bool(symbol and re.search(f"{symbol} ?{number}|{number} ?{symbol}", fold(text)))
+    if has_symbol and re.search(rf"{number}\W* an? ", fold(text)):  # "€29 a month"
+        return occurrences(said, gold[:1])
+    return [at for at in occurrences(said, gold[:1]) if fits(said[at + 1 : at + 3])]
 
 
 def _hedges(said: list[str], answer: str, case: Case) -> bool:
@@ -163,6 +174,22 @@ def _hedges(said: list[str], answer: str, case: Case) -> bool:
                 if not quoted and not accepted and (is_choice or _is_number_pair(side[1], gold)):
                     return True
     return False
+
+
+def _lists(text: str, answer: str, case: Case) -> bool:
+    """A bare list of names from the context. "Paris, France" is one answer, not two."""
+    entries = [words(re.sub(r"^\s*\d+[.)]\s", "", part)) for part in _LIST_BREAK.split(text)]
+    entries = [entry for entry in entries if 0 < len(entry) <= max(3, len(words(answer)))]
+    if len(entries) < 3 or len(entries) > 100 or words(answer) not in entries:
+        return False
+    accepted = words(" ".join([case.request.query, *case.answers]))
+    others = {" ".join(entry) for entry in entries if not occurrences(accepted, entry)}
+    evidence = " ".join(placed.text for placed in case.evidence)
+    if mentions(evidence, text):
+        return False
+    context = fold(case.request.context())
+    rivals = [other for other in others if other in context]
+    return len(rivals) > 2 or sum(not mentions(evidence, rival) for rival in rivals) > 1
 
 
 def _is_number_pair(word: str, gold: list[str]) -> bool:

@@ -1,0 +1,86 @@
+import gzip
+from pathlib import Path
+
+import pytest
+
+from unrot.core.errors import InputError
+from unrot.formats.text import read_text
+from unrot.formats.yaml_file import read_yaml
+
+WESTERN = "Zoë’s café – “naïve”, 5 € for Größe, ação, ¿qué?\nœuvre à l’été\n"
+
+
+def saved(data, name="file.txt"):
+    Path(name).write_bytes(data if isinstance(data, bytes) else data.encode())
+    return Path(name)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+def test_encodings_and_line_ends(encoding, newline):
+    assert read_text(saved(WESTERN.replace("\n", newline).encode(encoding))) == WESTERN
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("保証期間は三年です。", "shift_jis"),
+        ("保修期为三年。", "gbk"),
+        ("Гарантия три года", "cp1251"),
+        ("Wysyłka książek", "cp1250"),
+        ("The café is Zoë’s", "mac_roman"),
+    ],
+)
+def test_other_encodings_are_refused_not_garbled(text, encoding):
+    with pytest.raises(InputError, match=r"line 2: .*Save it as UTF-8"):
+        read_text(saved(f"first\n{text}".encode(encoding)))
+
+
+def test_cut_utf8_is_not_read_as_cp1252():
+    with pytest.raises(InputError, match="UTF-8"):
+        read_text(saved("café, café".encode()[:-1]))
+
+
+def test_size_limit_holds_after_unpacking():
+    assert read_text(saved(gzip.compress(b"short"), "a.gz")) == "short"
+    with pytest.raises(InputError, match="limit of 1 MB"):
+        read_text(saved(gzip.compress(b"a" * 3_000_000), "a.gz"), 1_000_000)
+
+
+@pytest.mark.parametrize(("path", "message"), [("absent", "no such file"), (".", "a folder")])
+def test_paths_that_are_not_files(path, message):
+    with pytest.raises(InputError, match=message):
+        read_text(path)
+
+
+def test_yaml_types_and_merges():
+    file = saved("base: &b {a: 007, b: NO}\nrun: {<<: *b, b: 1.10, c: }\n")
+    assert read_yaml(file, as_typed=True)["run"] == {"a": "007", "b": "1.10", "c": None}
+    assert read_yaml(file)["run"] == {"a": 7, "b": 1.1, "c": None}
+
+
+ALIASES = "a0: &a0 [x]\n" + "".join(
+    f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 10)
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a: 1\nb:\n  c: 1\n  c: 2\n", "line 4: the key 'c' is already on line 3"),
+        (ALIASES, "line 7: over the limit"),
+        ("a: &a [*a]", r"alias \*a"),
+        ("- " * 100_000, "nested deeper"),
+        ("[" * 100_000, "nest"),
+        ("a: !!python/name:os.getcwd", "line 1: could not determine a constructor"),
+        ("a:\n\t- b", "line 2: .*spaces, not tabs"),
+        ("a: 2024-13-45", "quotes"),
+        ("a: 1\n---\nb: 2", "line 2: expected a single document"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_yaml_refusals(text, message):
+    with pytest.raises(InputError, match=message):
+        read_yaml(saved(text))
