@@ -52,11 +52,14 @@ class RepeatedWords(Task):
             return " ".join(odd if n == place else common for n in range(count)), place
 
         tokenizer = self.inputs.tokenizer
-        three, four = (tokenizer.count_request(self._request(text_of(n)[0])) for n in (3, 4))
-        count = max(3, 3 + round((recipe.length - three) / (four - three)))
+        per_word = tokenizer.count(f"{common} {common}") - tokenizer.count(common)
+        count = _FEWEST_WORDS
+        for _ in range(2):  # a word costs more when it comes first, which depends on the count
+            missing = recipe.length - tokenizer.count_request(self._request(text_of(count)[0]))
+            count = max(3, count + round(missing / per_word))
         text, place = text_of(count)
         return Case(
-            replace(self._request(text), max_output_tokens=32 + count * (four - three) * 3 // 2),
+            replace(self._request(text), max_output_tokens=32 + count * per_word * 3 // 2),
             (text,),
             evidence=(Placement(text, round(100 * place / (count - 1), 2)),),
             factors={"odd_word": _ODDITIES[variant]},

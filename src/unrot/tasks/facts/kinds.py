@@ -136,7 +136,7 @@ The name of {name}'s boat is {value}.
 Down at the harbour, {name} spent the weekend scraping barnacles off a beloved sloop, the {value}.
 
 country: In which country did {name} spend the honeymoon?
-{name} spent the honeymoon in the country of {value}.
+The country where {name} went to spend the honeymoon is {value}.
 {name} went to {value} on honeymoon.
 Right after the wedding, {name} travelled to {value}.
 As a newlywed, {name} toured {value} for two weeks.
@@ -226,7 +226,7 @@ The animal that {name} sponsors at the zoo is a {value}.
 {name} donates every month to feed a captive {value}.
 A brass plaque on the {value} enclosure thanks {name} for years of generous gifts.
 
-river: On which river did {name} go kayaking?
+river: On which river has {name} been kayaking?
 The river on which {name} went kayaking is the {value}.
 {name} went kayaking on the {value} last summer.
 {name} paddled down the {value} last summer.

@@ -92,7 +92,7 @@ _SECTIONS = (
     Section(
         "Updates: ",
         """
-        The team closed {n8_40} tickets since the last meeting, and {n2_15} remain [open|blocked].
+        The team closed {n8_40} tickets for {service}, and {n2_15} remain [open|blocked].
         Work on {service} is [on schedule|slightly behind|ahead of plan], with {n2_15} tasks left.
         The latest release of {service} reached {region} [without incident|a day late].
 

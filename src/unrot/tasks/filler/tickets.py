@@ -85,7 +85,7 @@ _SECTIONS = (
         "",
         """
         Opened on {date} by {customer} ({plan} plan). Priority: {priority}. Component: {service}.
-        Customer: {customer}. Received {date} by [email|chat|phone], with {priority} priority.
+        Customer: {customer}. Received {date} by [email|chat|phone], about {service}.
         {customer} raised this on {date}. It was filed under {service} with {priority} priority.
         """,
     ),
