@@ -1,0 +1,73 @@
+"""A data set whose rows are whole prompts. None is cut or padded: a length picks those near it."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
+
+from unrot.core.errors import InputError
+from unrot.core.request import Request
+from unrot.core.task import Inputs, Recipe
+
+R = TypeVar("R")
+
+_NEAR = 0.2
+_ESTIMATE_ERROR = 1.5
+_SAMPLED_ROWS = 5
+_LENGTHS_LISTED = 16
+
+
+class FixedRows(Generic[R]):
+    """Counting every row would take minutes, so only those that may be near are counted."""
+
+    def __init__(
+        self, rows: Sequence[R], request_of: Callable[[R], Request], inputs: Inputs, source: str
+    ) -> None:
+        self._rows = random.Random(f"rows/{inputs.seed}").sample(rows, len(rows))
+        self._request_of, self._inputs, self._source = request_of, inputs, source
+        self._counted: dict[int, int] = {}
+        chars = [len(request_of(row).text()) for row in self._rows]
+        sample = range(min(_SAMPLED_ROWS, len(rows)))
+        rate = sum(map(self._tokens, sample)) / sum(chars[index] for index in sample)
+        self._estimates = [round(count * rate) for count in chars]
+        inputs.warn(
+            f"The rows of {source} have fixed sizes. Each length uses rows within {_NEAR:.0%} of "
+            "it, so the questions differ between lengths."
+        )
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def pick(self, recipe: Recipe) -> R:
+        """The item-th row near the length. Asking a row twice would make intervals too narrow."""
+        length, found = recipe.length, 0
+        for index, estimate in enumerate(self._estimates):
+            may_be_near = 1 / _ESTIMATE_ERROR < estimate / max(length, 1) < _ESTIMATE_ERROR
+            if may_be_near and abs(self._tokens(index) - length) <= length * _NEAR:
+                if found == recipe.item % len(self):
+                    return self._rows[index]
+                found += 1
+        held = f"only {found} rows" if found else "no row"
+        fix = f"Use --samples {found} or fewer" if found else "Choose from these with --lengths"
+        listed = ", ".join(f"{size} ({count} rows)" for size, count in self._lengths())
+        raise InputError(
+            f"{self._source} has {held} within {_NEAR:.0%} of {length} tokens, and rows are never "
+            f"cut or padded. Its lengths are about: {listed}. {fix}."
+        )
+
+    def _lengths(self) -> list[tuple[int, int]]:
+        """The lengths that have most rows near them, ascending, with about how many."""
+        groups: list[list[int]] = []
+        for size in sorted(self._estimates):
+            if not groups or size > groups[-1][0] * (1 + _NEAR):
+                groups.append([])
+            groups[-1].append(size)
+        largest = sorted(groups, key=len, reverse=True)[:_LENGTHS_LISTED]
+        return sorted((int(float(f"{g[len(g) // 2]:.2g}")), len(g)) for g in largest)
+
+    def _tokens(self, index: int) -> int:
+        if index not in self._counted:
+            request = self._request_of(self._rows[index])
+            self._counted[index] = self._inputs.tokenizer.count_request(request)
+        return self._counted[index]
