@@ -14,11 +14,17 @@ from typing import Any
 
 from unrot.core.errors import InputError, ProviderUnusable, UnrotError
 
+_MODEL_SUFFIXES = {".safetensors", ".bin", ".json", ".jinja"}
+
+
+def folder_of(repo: str) -> Path | None:
+    folder = Path(repo).expanduser()
+    return folder if folder.is_dir() else None
+
 
 def fetch(repo: str, filename: str) -> Path:
     """A file already downloaded costs no request. Any other comes with a progress bar."""
-    folder = Path(repo).expanduser()
-    if folder.is_dir():
+    if folder := folder_of(repo):
         if not (folder / filename).is_file():
             raise InputError(f"The model folder {repo} has no {filename}.")
         return folder / filename
@@ -78,15 +84,11 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def revision(repo: str) -> str:
     """Changes when the model does: a repository's commit, or a digest of a folder's listing."""
-    folder = fetch(repo, "config.json").parent
-    if not Path(repo).expanduser().is_dir():
-        return folder.name[:12]
+    if not (folder := folder_of(repo)):
+        return fetch(repo, "config.json").parent.name
     files = sorted(path for path in folder.iterdir() if path.suffix in _MODEL_SUFFIXES)
     listing = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
     return hashlib.sha256(repr(listing).encode()).hexdigest()[:12]
-
-
-_MODEL_SUFFIXES = {".safetensors", ".bin", ".json", ".jinja"}
 
 
 def prepared(repo: str, kind: str, build: Callable[[Path], None]) -> Path:
@@ -94,7 +96,7 @@ def prepared(repo: str, kind: str, build: Callable[[Path], None]) -> Path:
     from filelock import FileLock
 
     name = re.sub(r"\W+", "-", repo).strip("-")[-80:]
-    folder = _cache_folder() / "models" / f"{name}-{revision(repo)}-{kind}"
+    folder = _cache_folder() / "models" / f"{name}-{revision(repo)[:12]}-{kind}"
     if folder.is_dir():
         return folder
     partial = folder.with_suffix(".partial")

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from unrot.core.errors import InputError, ProviderUnusable, missing_extra
 from unrot.core.request import Message, Request
 from unrot.core.tokens import Tokenizer
-from unrot.encoders.hub import fetch, fetch_optional, read_json
+from unrot.encoders.hub import fetch, fetch_optional, folder_of, read_json, revision
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -186,7 +186,10 @@ def _load(repo: str) -> Any:
     except ImportError:
         raise missing_extra(f"{repo} has no tokenizer.json, so it", "hf") from None
     try:
-        return AutoTokenizer.from_pretrained(repo, trust_remote_code=False).backend_tokenizer
+        found = AutoTokenizer.from_pretrained(
+            folder_of(repo) or repo, revision=revision(repo), trust_remote_code=False
+        )
+        return found.backend_tokenizer
     except (OSError, ValueError, AttributeError) as error:
         raise ProviderUnusable(f"Could not load the tokenizer of {repo}: {error}") from error
 

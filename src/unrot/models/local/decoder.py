@@ -28,7 +28,7 @@ class Decoder:
         self._cache: NDArray[np.float32] = self._allocate(0)
 
     def generate(self, prompt: list[int], room: int, stop: Event) -> tuple[Iterator[int], int]:
-        """Up to `room` tokens, made as they are asked for, and how much of the prompt was cached."""
+        """Up to `room` tokens, made on demand, and how much of the prompt was cached."""
         cached = _shared_length(self._held, prompt[:-1])
         del self._held[cached:]
         self._reserve(len(prompt) + room)

@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event, Lock, Thread
-from typing import Any
+from typing import Any, TypeVar
 
 from unrot.core.backend import Backend, ModelOptions
 from unrot.core.errors import ContextOverflow, InputError, ProviderUnusable
@@ -15,6 +15,8 @@ from unrot.core.reply import Reply, Usage
 from unrot.core.request import Request
 from unrot.encoders.hub import revision
 from unrot.models.chat_tokenizer import ChatTokenizer
+
+T = TypeVar("T")
 
 _DEFAULT_OUTPUT_TOKENS = 512
 
@@ -69,6 +71,9 @@ class InProcessModel(Backend):
             await asyncio.wrap_future(self._worker.submit(self._unload))
 
     async def __call__(self, request: Request) -> Reply:
+        return await self._on_worker(self._answer, request)
+
+    async def _on_worker(self, work: Callable[[Request, Event], T], request: Request) -> T:
         if request.tools:
             raise ProviderUnusable(
                 f"{self.spec} cannot call tools here. Serve the model with llama-server, Ollama "
@@ -77,7 +82,7 @@ class InProcessModel(Backend):
         await self.start()
         stop = Event()
         try:
-            return await asyncio.wrap_future(self._worker.submit(self._answer, request, stop))
+            return await asyncio.wrap_future(self._worker.submit(work, request, stop))
         finally:
             stop.set()
 
@@ -88,6 +93,7 @@ class InProcessModel(Backend):
             self.tokenizer = ChatTokenizer(self.repo)
             # A model that cannot be prompted is refused before its weights are downloaded.
             self.tokenizer.count_request(Request(query="?"))
+            self.generates = not self.tokenizer.classifies
             own = self._read_window()
             if own and self.window and self.window > own:
                 self.warnings.append(f"{self.spec} holds {own:,} tokens, not {self.window:,}.")
@@ -99,7 +105,7 @@ class InProcessModel(Backend):
         with self._setting_up:
             if not self._loaded:
                 self._load()
-                if not self.tokenizer.classifies:
+                if self.generates:
                     self._stop_tokens = self.tokenizer.stop_tokens()
                 self._loaded = True
 
@@ -138,7 +144,8 @@ async def _in_background(work: Callable[[], None]) -> None:
 
     def run() -> None:
         try:
-            done.set_result(work())
+            work()
+            done.set_result(None)
         except BaseException as error:
             done.set_exception(error)
 

@@ -1,0 +1,1 @@
+"""What the `classify` and `monitor` tasks are made of."""
