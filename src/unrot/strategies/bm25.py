@@ -17,6 +17,8 @@ from itertools import chain
 import Stemmer
 
 K1, B = 1.2, 0.75
+# Words that open alike count a little, since stemming keeps "Italy" and "Italian" apart.
+_ROOT_LETTERS, _ROOT_WEIGHT = 4, 0.3
 
 FUNCTION_WORDS = frozenset(
     """a an the and or but if of to in on at by for with from as into is are was were be been being
@@ -63,13 +65,25 @@ class Bm25:
                 self._occurrences[term].append(number)
         mean = sum(lengths) / max(len(lengths), 1) or 1
         self._damping = [K1 * (1 - B + B * length / mean) for length in lengths]
+        self._families: dict[str, list[list[int]]] = defaultdict(list)
+        for term, occurrences in self._occurrences.items():
+            self._families[_root(term)].append(occurrences)
 
     def scores(self, query: str) -> list[float]:
-        damping = self._damping
-        scores = [0.0] * len(damping)
-        for term in dict.fromkeys(terms(query, new_stemmer())):
-            counts = Counter(self._occurrences.get(term, ()))
-            rarity = math.log(1 + (len(damping) - len(counts) + 0.5) / (len(counts) + 0.5))
-            for number, count in counts.items():
-                scores[number] += rarity * count / (count + damping[number])
+        scores = [0.0] * len(self._damping)
+        asked = dict.fromkeys(terms(query, new_stemmer()))
+        for term in asked:
+            self._add(scores, self._occurrences.get(term, ()), 1.0)
+        for root in dict.fromkeys(map(_root, asked)):
+            self._add(scores, chain.from_iterable(self._families.get(root, ())), _ROOT_WEIGHT)
         return scores
+
+    def _add(self, scores: list[float], occurrences: Iterable[int], weight: float) -> None:
+        counts, damping = Counter(occurrences), self._damping
+        weight *= math.log(1 + (len(scores) - len(counts) + 0.5) / (len(counts) + 0.5))
+        for number, count in counts.items():
+            scores[number] += weight * count / (count + damping[number])
+
+
+def _root(term: str) -> str:
+    return term[:_ROOT_LETTERS] if term.isalpha() else term

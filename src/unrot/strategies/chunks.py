@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 from unrot.core.request import Document, Request
@@ -12,6 +12,7 @@ from unrot.core.sentences import split_sentences
 from unrot.core.tokens import OFFLINE
 
 _TITLE_CHARS = 40
+_SCRAP = 32
 
 
 class Span(NamedTuple):
@@ -78,7 +79,7 @@ def _cuts(
     if newlines:
         ranges = pairwise([first, *stops, last])
         stops = [cut for a, b in ranges for cut in _cuts(a, b, sums, breaks, size, newlines - 1)]
-        enough = size // 4  # a heading or a line of dialogue joins what follows it
+        enough = min(size // 4, _SCRAP)  # a heading or a short line joins what follows it
     else:
         stops.append(last)
         enough = total // -(-total // size)  # even shares, so that no scrap is left at the end
@@ -146,35 +147,38 @@ def merge(spans: Iterable[Span]) -> list[Span]:
 
 def complement(documents: Sequence[Document], spans: Iterable[Span]) -> list[Span]:
     """All that the spans leave out, in source order. Its tokens are not counted."""
-    covered: dict[int, list[Span]] = {}
-    for span in merge(sorted(spans)):
-        covered.setdefault(span.document, []).append(span)
-    gaps = []
-    for index, document in enumerate(documents):
-        if index not in covered:
-            gaps.append(Span(index, 0, len(document.text), 0))
-            continue
-        starts = [0, *(span.stop for span in covered[index])]
-        stops = [*(span.start for span in covered[index]), len(document.text)]
-        gaps += [Span(index, a, b, 0) for a, b in zip(starts, stops, strict=True) if b > a]
-    return gaps
+    merged = merge(sorted(spans))
+    untouched = set(range(len(documents))) - {span.document for span in merged}
+    whole = [Span(index, 0, len(documents[index].text), 0) for index in untouched]
+    return sorted([*whole, *_uncovered(documents, merged)])
 
 
 def describe_gaps(documents: Sequence[Document], kept: Iterable[Span]) -> tuple[str, ...]:
     """Labels for what is not kept. A run of whole documents gets one label, however long it is."""
-    labels: list[str] = []
-    first = last = -2  # the run of whole documents that the last label stands for
-    for index, start, stop, _ in complement(documents, kept):
-        if stop - start < len(documents[index].text):
-            labels.append(f"{describe(documents, index)}, characters {start + 1}-{stop}")
-        elif index == last + 1:
-            labels[-1], last = f"documents {first + 1}-{index + 1}", index
-        else:
-            labels.append(describe(documents, index))
-            first = last = index
-    return tuple(labels)
+    spans = merge(sorted(kept))
+    touched = sorted({span.document for span in spans})
+    labels = {
+        (before + 1, 0): (
+            f"documents {before + 2}-{after}" if after - before > 2 else _name(documents, after - 1)
+        )
+        for before, after in pairwise([-1, *touched, len(documents)])
+        if after - before > 1
+    }
+    for index, start, stop, _ in _uncovered(documents, spans):
+        labels[index, start] = f"{_name(documents, index)}, characters {start + 1}-{stop}"
+    return tuple(labels[place] for place in sorted(labels))
 
 
-def describe(documents: Sequence[Document], index: int) -> str:
+def _uncovered(documents: Sequence[Document], merged: list[Span]) -> Iterator[Span]:
+    """The rest of the documents that the spans are in."""
+    for index, group in groupby(merged, key=lambda span: span.document):
+        edges = [0, *(edge for span in group for edge in (span.start, span.stop))]
+        edges.append(len(documents[index].text))
+        for start, stop in zip(edges[::2], edges[1::2], strict=True):
+            if stop > start:
+                yield Span(index, start, stop, 0)
+
+
+def _name(documents: Sequence[Document], index: int) -> str:
     title = documents[index].title[:_TITLE_CHARS]
     return f"document {index + 1} ({title})" if title else f"document {index + 1}"

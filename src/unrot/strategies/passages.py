@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -13,7 +14,7 @@ from unrot.core.request import Document, Request
 from unrot.core.specs import Tokens
 from unrot.strategies.base import Rewrite
 from unrot.strategies.bm25 import Bm25
-from unrot.strategies.budget import size_of
+from unrot.strategies.budget import Content, content_of, size_of
 from unrot.strategies.chunks import Span, assemble, chunk, costs
 
 NO_QUESTION = "the request has no question to search for"
@@ -34,13 +35,20 @@ class Passages:
         ]
 
     @cached_property
-    def bm25(self) -> Bm25:
+    def _index(self) -> Bm25:
         return Bm25(self.texts)
+
+    async def bm25(self, question: str) -> list[float]:
+        return await asyncio.to_thread(lambda: self._index.scores(question))
+
+
+async def passages_of(request: Request, size: int) -> Passages:
+    return await asyncio.to_thread(_cached, content_of(request), size)
 
 
 @lru_cache(maxsize=4)
-def passages_of(documents: tuple[Document, ...], size: int) -> Passages:
-    return Passages(documents, size)
+def _cached(content: Content, size: int) -> Passages:
+    return Passages(tuple(map(Document, *content)), size)
 
 
 def question_of(request: Request) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import operator
 import re
 from collections.abc import Iterable
@@ -66,7 +65,7 @@ class Ranker(Rewrite):
 
     async def _rank(self, request: Request, chunk: int) -> Ranking:
         question = question_of(request)
-        passages = await asyncio.to_thread(passages_of, tuple(request.documents), chunk)
+        passages = await passages_of(request, chunk)
         if self.search:
             return await _search(self.search, request, passages)
         scores, note = await self._score(question, passages)
@@ -74,9 +73,7 @@ class Ranker(Rewrite):
         return Ranking(request, spans, len(spans), f"by {self.method}{note}")
 
     async def _score(self, question: str, passages: Passages) -> tuple[list[float], str]:
-        words: list[float] = []
-        if self.method != "dense":
-            words = await asyncio.to_thread(lambda: passages.bm25.scores(question))
+        words = [] if self.method == "dense" else await passages.bm25(question)
         if self.method == "bm25":
             return words, "" if any(words) else ", though none shares a word with the question"
         from unrot.strategies.dense import Embedder

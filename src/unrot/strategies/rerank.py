@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import asyncio
 import math
 import re
 from typing import Annotated, ClassVar, Literal
@@ -46,9 +45,8 @@ class Rerank(Selects):
         if not (question := question_of(request)):
             return self._unchanged(request, before, NO_QUESTION)
         room = room_for_documents(request, self.budget, self.name)
-        documents = tuple(request.documents)
-        passages = await asyncio.to_thread(passages_of, documents, self._chunk_within(room))
-        words = await asyncio.to_thread(lambda: passages.bm25.scores(question))
+        passages = await passages_of(request, self._chunk_within(room))
+        words = await passages.bm25(question)
         picked = best_first(words)[: self.candidates]
         rated = await self._score(question, [passages.texts[index] for index in picked], model)
 
@@ -65,7 +63,7 @@ class Rerank(Selects):
         )
         if failed := rated.count(None):
             reason += f", {failed} of them only because they got no readable rating"
-        dropped = describe_gaps(documents, kept)
+        dropped = describe_gaps(request.documents, kept)
         return shorter, Edit(self.name, reason, before, size_of(shorter), dropped)
 
     async def _score(self, question: str, texts: list[str], model: Model) -> list[float | None]:
