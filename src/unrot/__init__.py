@@ -1,1 +1,62 @@
 """Measure how long a context a language model can be trusted with, then fix it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+# Names load on first use, so that `unrot --help` and `unrot.strategies` stay light.
+if TYPE_CHECKING:
+    from unrot.analysis.result import Result
+    from unrot.api.catalog import list_tasks
+    from unrot.api.demo import demo
+    from unrot.api.measure import forecast, measure
+    from unrot.api.reconstruct import reconstruct
+    from unrot.api.rescore import rescore
+    from unrot.core.errors import InputError, UnrotError
+    from unrot.core.reply import Model, Reply, Usage
+    from unrot.core.request import Document, Message, Request
+
+_HOMES = {
+    "analysis.result": "Result",
+    "api.attention": "measure_attention",
+    "api.catalog": "list_tasks",
+    "api.check": "check",
+    "api.demo": "demo",
+    "api.measure": "forecast measure",
+    "api.questions": "draft_questions",
+    "api.reconstruct": "reconstruct",
+    "api.rescore": "rescore",
+    "api.results": "load_results load_trials write_report",
+    "api.samples": "export_samples",
+    "core.errors": "InputError UnrotError",
+    "core.reply": "Model Reply Usage",
+    "core.request": "Document Message Request",
+}
+
+__all__ = [
+    "Document",
+    "InputError",
+    "Message",
+    "Model",
+    "Reply",
+    "Request",
+    "Result",
+    "UnrotError",
+    "Usage",
+    "demo",
+    "forecast",
+    "list_tasks",
+    "measure",
+    "reconstruct",
+    "rescore",
+]
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"unrot.{module}"), name)
+    raise AttributeError(f"module 'unrot' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

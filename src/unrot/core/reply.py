@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from unrot.core.request import Request, ToolCall
 
@@ -57,6 +57,7 @@ class Reply:
 Model = Callable[[Request], Awaitable[Reply]]
 
 
+@runtime_checkable
 class Strategy(Protocol):
     """Wraps a model. The object that an experiment measures is the one that the user ships."""
 

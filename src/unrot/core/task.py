@@ -61,6 +61,7 @@ class Case:
     evidence: tuple[Placement, ...] = ()
     distractors: tuple[Placement, ...] = ()
     unanswerable: bool = False
+    evidence_withheld: bool = False  # set by the runner, for the evidence-absent control
     # A reply that earns full marks, where that is not the first answer. Simulated models give it.
     ideal_reply: str | None = None
     # Properties of the item that the report breaks results down by, such as a similarity.

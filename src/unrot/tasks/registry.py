@@ -70,14 +70,18 @@ def task_class(name: str) -> type[Task]:
         )
     if not (isinstance(found, type) and issubclass(found, Task)):
         raise InputError(f"{name} is not a subclass of unrot.tasks.Task.")
+    if not hasattr(found, "name"):
+        raise InputError(f'{name} needs a name. Add a line such as: name = "my-task"')
     return found
 
 
 def open_task(
-    spec: str, inputs: Inputs | None = None, options: Mapping[str, object] | None = None
+    spec: str | type[Task],
+    inputs: Inputs | None = None,
+    options: Mapping[str, object] | None = None,
 ) -> Task:
-    name, listed = split_task_spec(spec)
-    kind = task_class(name)
+    name, listed = split_task_spec(spec) if isinstance(spec, str) else (spec.name, {})
+    kind = task_class(name) if isinstance(spec, str) else spec
     try:
         task = kind.model_validate({**listed, **(options or {})})
     except ValidationError as error:

@@ -1,0 +1,3 @@
+from unrot.cli import main
+
+main()

@@ -1,0 +1,118 @@
+"""From settings to the curves that they ask for."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from unrot.api.settings import Settings
+from unrot.core.backend import Backend
+from unrot.core.errors import InputError
+from unrot.core.imports import source_digest
+from unrot.core.reply import Strategy
+from unrot.core.task import Inputs, Task
+from unrot.core.trial import Setup
+from unrot.experiment.cells import Arm
+from unrot.experiment.plan import Group
+from unrot.tasks.corpus import user_documents
+from unrot.tasks.registry import SUITES, open_task, split_task_spec, task_names
+
+
+def open_groups(
+    settings: Settings, inputs: Inputs, backend: Backend, judge: Backend | None
+) -> list[Group]:
+    strategies = _strategies(settings.strategies)
+    groups: dict[str, Group] = {}
+    for name, task, suite in _tasks(settings, inputs):
+        if task.needs_judge and judge is None:
+            raise InputError(f"Task {name} is graded by a model here. Name one with --judge.")
+        setup = Setup(
+            model=backend.spec,
+            model_settings=backend.settings,
+            task=name,
+            task_version=task.version,
+            task_options=task.model_dump(mode="json", exclude_defaults=True),
+            judge=judge.spec if judge else None,
+            seed=settings.seed,
+            system=inputs.system,
+            template=inputs.template,
+            max_output_tokens=settings.max_output_tokens,
+            inputs_digest=inputs_digest(task),
+            docs=str(inputs.docs.resolve()) if inputs.docs else None,
+            questions=str(inputs.questions.resolve()) if inputs.questions else None,
+            suite=suite,
+            tokenizer=backend.tokenizer.name,
+            window=backend.window,
+            engine=backend.engine,
+            simulated=backend.simulated,
+            chance=task.chance,
+            retain=settings.retain,
+        )
+        arms = [Arm(setup.model_copy(update={"strategy": s.spec}), task, s) for s in strategies]
+        groups.setdefault(setup.key(), [Arm(setup, task), *arms])
+    return list(groups.values())
+
+
+def inputs_digest(task: Task) -> str:
+    """Changes with the documents, the questions, a data file, or a custom task's code."""
+    inputs = task.inputs
+
+    def of_documents() -> str:
+        sha = hashlib.sha256()
+        for document in user_documents(inputs):
+            sha.update(document.render().encode(errors="replace") + b"\0")
+        return sha.hexdigest()
+
+    parts = [inputs.shared("documents digest", of_documents)] if inputs.docs else []
+    for source in (inputs.questions, getattr(task, "data", None)):
+        if isinstance(source, str | Path) and Path(source).is_file():
+            with Path(source).open("rb") as file:
+                parts.append(hashlib.file_digest(file, "sha256").hexdigest())
+    if not type(task).__module__.startswith("unrot."):
+        parts.append(source_digest(type(task)))
+    return hashlib.sha256("/".join(parts).encode()).hexdigest()[:16] if parts else ""
+
+
+def _strategies(given: Sequence[object]) -> list[Strategy]:
+    if not given:
+        return []
+    from unrot.strategies import parse_strategy
+
+    found: dict[str, Strategy] = {}
+    for each in given:
+        strategy = parse_strategy(each) if isinstance(each, str) else each
+        if not isinstance(strategy, Strategy):
+            raise InputError(f"{each!r} is not a strategy: it needs a `spec` to be stored under.")
+        found.setdefault(strategy.spec, strategy)
+    return list(found.values())
+
+
+def _tasks(settings: Settings, inputs: Inputs) -> Iterator[tuple[str, Task, str | None]]:
+    """Each with the name that opens it again, and its suite."""
+    for given in settings.task or ["questions" if inputs.questions else "needle"]:
+        for variant in _variants(settings):
+            if isinstance(given, Task):
+                kind = type(given)
+                is_listed = given.name in task_names()
+                name = given.name if is_listed else f"{kind.__module__}:{kind.__qualname__}"
+                options = {**given.model_dump(exclude_defaults=True), **variant}
+                yield name, open_task(kind, inputs, options), None
+                continue
+            if not isinstance(given, str):
+                raise InputError(f"A task is a name or a Task object, not {given!r}.")
+            name, listed = split_task_spec(given)
+            suite = name if name in SUITES else None
+            for member in SUITES.get(name, [name]):
+                task = open_task(member, inputs, {**listed, **variant})
+                yield split_task_spec(member)[0], task, suite
+
+
+def _variants(settings: Settings) -> list[Mapping[str, object]]:
+    fixed = {} if settings.distractors is None else {"distractors": settings.distractors}
+    sweep = {key.replace("-", "_"): values for key, values in (settings.sweep or {}).items()}
+    return [
+        {**fixed, **dict(zip(sweep, values, strict=True))}
+        for values in itertools.product(*sweep.values())
+    ]

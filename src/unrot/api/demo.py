@@ -1,0 +1,31 @@
+"""A first measurement that needs no data of the user's."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from unrot.analysis.result import Result
+from unrot.api.measure import measure
+from unrot.core.errors import InputError
+
+_EMBEDDED = {"task": "needle-semantic", "lengths": "128,512,2k", "samples": 16}
+_SIMULATED = {"task": "needle-semantic", "lengths": "500,1k,2k,4k,8k,16k,32k", "samples": 40}
+_HOSTED = {"task": "needle-latent", "lengths": "500,2k,8k", "samples": 10}
+_DEMOS: dict[str, tuple[str, dict[str, Any]]] = {
+    "local": ("local:", _EMBEDDED),
+    "fake": ("fake:", _SIMULATED),
+    "openai": ("openai:gpt-4o-mini", _HOSTED),
+    "anthropic": ("anthropic:claude-haiku-4-5", _HOSTED),
+    "gemini": ("gemini:gemini-flash-latest", _HOSTED),
+    "cohere": ("cohere:command-r-08-2024", _HOSTED),
+}
+
+
+def demo(provider: str = "local", *, out: str | Path | None = None, yes: bool = False) -> Result:
+    """`provider` may also be a whole model spec, such as `fake:effective=2k`."""
+    name = provider.partition(":")[0]
+    if name not in _DEMOS:
+        raise InputError(f"The demo has no provider {name!r}. Choose from {', '.join(_DEMOS)}.")
+    model, grid = _DEMOS[name]
+    return measure(provider if ":" in provider else model, out=out, yes=yes, **grid)

@@ -1,0 +1,159 @@
+"""Measure how long a context a model can be trusted with."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.metadata import version
+
+from unrot.analysis.result import Result
+from unrot.analysis.summary import summarize
+from unrot.api.session import Session, confirm, open_session
+from unrot.api.settings import MOST_TRIALS, Settings, takes
+from unrot.core.errors import BudgetExhausted, InputError, UnrotError
+from unrot.core.sync import run_sync
+from unrot.core.trial import Trial
+from unrot.experiment.calibration import needs_calibration, probe_cells
+from unrot.experiment.cells import DEFAULT_DEPTHS
+from unrot.experiment.forecast import Forecast, Forecaster
+from unrot.experiment.plan import Adaptive, Grid, Plan, control_cells
+from unrot.experiment.runner import Ledger, Runner
+from unrot.experiment.store import Manifest
+
+_DEFAULT_SAMPLES = 20
+_RECORDED = (
+    "lengths",
+    "samples",
+    "max_length",
+    "precision",
+    "depths",
+    "controls",
+    "budget",
+    "seed",
+)
+
+
+class RunFailed(UnrotError):
+    """Every call failed. `result` holds what was stored."""
+
+    def __init__(self, message: str, result: Result) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+@takes(Settings)
+def measure(settings: Settings) -> Result:
+    """Run the trials, store them, write the report and return the verdict.
+
+    The arguments are those of `unrot measure`. The same call again resumes the run.
+    """
+    return run_sync(run_measurement(settings))
+
+
+@takes(Settings)
+def forecast(settings: Settings) -> Forecast:
+    """What `measure` would send and cost with these arguments. Nothing is sent or written."""
+    return run_sync(forecast_measurement(settings))
+
+
+async def forecast_measurement(settings: Settings) -> Forecast:
+    async with open_session(settings) as session:
+        return await _forecast(session, _plan(session), session.read_ledger())
+
+
+async def run_measurement(settings: Settings) -> Result:
+    async with open_session(settings) as session:
+        plan = _plan(session)
+        with session.store.writing():
+            ledger = session.read_ledger()
+            if session.must_ask:
+                confirm(await _forecast(session, plan, ledger))
+            async with session.running(ledger) as runner:
+                notes = await _run(session, plan, runner)
+            result = finish(session, runner, notes)
+    outcomes = [done.outcome for done in runner.ran.values() if done.kind == "trial"]
+    if outcomes and set(outcomes) <= {"error", "judge_error"}:
+        raise RunFailed(f"Every trial failed. The last error: {runner.last_error}", result)
+    return result
+
+
+def finish(session: Session, runner: Runner, notes: list[str]) -> Result:
+    """Summarize the trials that this command asked for, and write the manifest and the report."""
+    curves, store = session.curves(), session.store
+    notes = [*session.warnings(), *runner.maker.watch.warnings, *notes]
+    _save_manifest(session, runner.ledger, notes)
+
+    def trials() -> Iterator[Trial]:
+        for trial in store.trials():
+            if trial.id in runner.ran or (trial.kind == "probe" and trial.setup.key() in curves):
+                yield trial
+
+    result = summarize(trials(), retain=session.settings.retain, warnings=notes)
+    result = replace(result, path=store.path)
+    if store.report_file:
+        from unrot.report.html import write_html
+
+        write_html(result, store.report_file)
+    return result
+
+
+def _plan(session: Session) -> Plan:
+    settings = session.settings
+    depths = settings.depths or DEFAULT_DEPTHS
+    plan: Plan = Adaptive(settings.max_length, settings.precision, depths)
+    if settings.lengths:
+        plan = Grid(settings.lengths, settings.samples or _DEFAULT_SAMPLES, depths)
+        trials = len(plan.lengths) * plan.samples * len(session.curves())
+        if trials > MOST_TRIALS:
+            raise InputError(
+                f"That is {trials:,} trials, and the limit is {MOST_TRIALS:,}. Lower --samples."
+            )
+    for group in session.groups:
+        plan.check(group[0].task)
+    return plan
+
+
+async def _run(session: Session, plan: Plan, runner: Runner) -> list[str]:
+    try:
+        await session.calibrate(runner)
+        _save_manifest(session, runner.ledger, [])
+        if session.settings.controls:
+            runner.expect(control_cells(plan, session.groups))
+        if isinstance(plan, Grid):
+            runner.expect(plan.cells(session.groups))
+        if session.settings.controls:
+            await runner.run(control_cells(plan, session.groups))
+        return await plan.run(runner, session.groups)
+    except BudgetExhausted:
+        return [
+            f"The run stopped at its budget of {session.meter.purse.budget}, with trials still to "
+            "do. The same command with a higher --budget goes on from here."
+        ]
+
+
+async def _forecast(session: Session, plan: Plan, ledger: Ledger) -> Forecast:
+    groups, forecaster = session.groups, Forecaster(session.meter, session.judge)
+    batches = []
+    if needs_calibration(session.meter.backend):
+        batches += [iter(probe_cells(group[0])) for group in groups]
+    if session.settings.controls:
+        batches.append(control_cells(plan, groups))
+    if isinstance(plan, Grid):
+        batches.append(plan.cells(groups))
+    for cells in batches:
+        await forecaster.add_cells(cell for cell in cells if cell.id not in ledger.done)
+    if isinstance(plan, Adaptive):
+        forecaster.add_search(plan, groups)
+    for warning in session.warnings():
+        forecaster.note(warning)
+    return forecaster.result()
+
+
+def _save_manifest(session: Session, ledger: Ledger, notes: list[str]) -> None:
+    recorded = {name: getattr(session.settings, name) for name in _RECORDED}
+    recorded["curves"] = [arm.setup.model_dump() for group in session.groups for arm in group]
+    session.store.save_manifest(
+        Manifest(
+            unrot_version=version("unrot"), settings=recorded, scales=ledger.scales, notes=notes
+        )
+    )

@@ -1,0 +1,177 @@
+"""Everything that a measurement can be told, checked once for flags, arguments and YAML alike."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, fields
+from functools import wraps
+from inspect import signature
+from pathlib import Path
+from typing import Annotated, Any, ParamSpec, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic.dataclasses import dataclass
+from pydantic.json_schema import WithJsonSchema
+
+from unrot.core.errors import InputError, explain_invalid
+from unrot.core.specs import parse_tokens
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+LONGEST_LENGTH = 20_000_000
+MOST_TRIALS = 1_000_000
+
+
+def _length(value: object) -> int:
+    tokens = parse_tokens(value)
+    if tokens > LONGEST_LENGTH:
+        raise InputError(f"{value} is over the limit of {LONGEST_LENGTH:,} tokens")
+    return tokens
+
+
+def _commas(value: Any) -> Any:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return [value] if isinstance(value, int | float) else value
+
+
+def _several(value: Any) -> Any:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _spec_or_callable(value: Any) -> Any:
+    if not isinstance(value, str) and not callable(value):
+        raise InputError(f"expected a name, not {value!r}")
+    return value
+
+
+_Length = Annotated[int, BeforeValidator(_length, json_schema_input_type=int | str)]
+_Depth = Annotated[float, Field(ge=0, le=100)]
+_Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Named = Annotated[
+    str | Callable[..., Any], BeforeValidator(_spec_or_callable), WithJsonSchema({"type": "string"})
+]
+_OneOrMore = WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}})
+_Distinct = AfterValidator(lambda values: tuple(dict.fromkeys(values)))
+
+
+@dataclass(frozen=True, config=ConfigDict(extra="forbid", use_attribute_docstrings=True))
+class Settings:
+    model: _Named
+    """A spec such as openai:gpt-4.1-mini, or in Python a function."""
+    _: KW_ONLY
+    base_url: str | None = None
+    """The server's address, where it is not the provider's own."""
+    api_key_env: str | None = None
+    """The environment variable that holds the key, where it is not the provider's usual one."""
+    params: Mapping[str, Any] | None = None
+    """Passed to the provider with every call."""
+    window: _Length | None = None
+    """The model's context window, where it cannot be discovered."""
+    price: (
+        Annotated[Sequence[_Dollars], Field(min_length=2, max_length=4), BeforeValidator(_commas)]
+        | None
+    ) = None
+    """Dollars per million tokens: input, output, then optionally cache read and cache write."""
+    max_output_tokens: _Length | None = None
+    """Room for each reply, reasoning included. By default the task's own."""
+
+    task: Annotated[Any, BeforeValidator(_several), _OneOrMore] = ()
+    """Task specs, suites or Task objects. By default questions if there are any, else needle."""
+    distractors: Annotated[int, Field(ge=0)] | None = None
+    """Near-misses to hide beside the evidence."""
+    sweep: (
+        Mapping[str, Annotated[Sequence[Any], Field(min_length=1), BeforeValidator(_commas)]] | None
+    ) = None
+    """Task options, each with the values to compare."""
+    docs: str | Path | None = None
+    """A file or folder to take filler and evidence from."""
+    questions: str | Path | None = None
+    """A file of questions and answers."""
+    system: str | None = None
+    """The system prompt."""
+    template: str | None = None
+    """The user message, with {context} and {question} in it."""
+    judge: _Named | None = None
+    """A model that grades free-form answers."""
+    judge_base_url: str | None = None
+    """The judge's address. By default the model's, if both use the same provider."""
+    strategies: Annotated[Sequence[_Named], BeforeValidator(_several), _OneOrMore] = ()
+    """Strategies to measure beside the bare model, on the same items."""
+
+    lengths: (
+        Annotated[Sequence[_Length], Field(min_length=1), BeforeValidator(_commas), _Distinct]
+        | None
+    ) = None
+    """Run exactly these lengths. Without them, unrot searches."""
+    samples: Annotated[int, Field(ge=1)] | None = None
+    """Trials at each of the lengths; 20 by default."""
+    max_length: _Length | None = None
+    """The longest length to search; by default the window, up to 128k."""
+    precision: Annotated[float, Field(gt=0, le=10)] | None = None
+    """A search stops once the 95% interval is this many doublings wide."""
+    depths: (
+        Annotated[Sequence[_Depth], Field(min_length=1), BeforeValidator(_commas), _Distinct] | None
+    ) = None
+    """Where the evidence goes, in percent; 10, 30, 50, 70 and 90 by default."""
+    controls: bool = True
+    """Also ask with the evidence alone, and without it."""
+    retain: Annotated[float, Field(gt=0, lt=1)] = 0.85
+    """The share of the baseline score that counts as reliable."""
+    seed: int = 0
+    """Chooses the items and the filler."""
+
+    budget: str | int | None = None
+    """A hard cap on the whole run, resumes included: 5usd, or input tokens as in 1M."""
+    concurrency: Annotated[int, Field(ge=1, le=1_000)] = 4
+    """Calls in flight at once."""
+    retries: Annotated[int, Field(ge=0, le=100)] = 5
+    """Further attempts after a failure that may pass."""
+    timeout: Annotated[float, Field(gt=0)] = 600.0
+    """Seconds to wait for one reply."""
+    rpm: Annotated[int, Field(ge=1)] | None = None
+    """Send at most this many requests a minute."""
+    tpm: _Length | None = None
+    """Send at most this many input tokens a minute."""
+    out: str | Path | None = None
+    """A folder, or a file that ends in .jsonl. By default a folder under unrot-runs."""
+    yes: bool = False
+    """Start a paid run without asking."""
+
+    def __post_init__(self) -> None:
+        if self.lengths and (self.max_length or self.precision):
+            raise InputError(
+                "--lengths runs a grid; --max-length and --precision search. Choose one."
+            )
+        if self.samples and not self.lengths:
+            raise InputError("--samples needs --lengths. A search chooses its own samples.")
+        missing = [
+            slot for slot in ("{context}", "{question}") if slot not in (self.template or slot)
+        ]
+        if missing:
+            raise InputError(f"The template has no {' and no '.join(missing)}. Add where it goes.")
+
+
+def checked(make: Callable[P, Settings], *args: P.args, **kwargs: P.kwargs) -> Settings:
+    try:
+        return make(*args, **kwargs)
+    except ValidationError as error:
+        known = [field.name for field in fields(Settings)]
+        lines = explain_invalid(error, "", known).splitlines()
+        raise InputError("\n".join(line.removeprefix(": ") for line in lines)) from None
+
+
+def takes(make: Callable[P, Settings]) -> Callable[[Callable[[Settings], R]], Callable[P, R]]:
+    """Give a function of Settings the fields of Settings as its own, typed, parameters."""
+
+    def decorate(function: Callable[[Settings], R]) -> Callable[P, R]:
+        @wraps(function)
+        def call(*args: P.args, **kwargs: P.kwargs) -> R:
+            return function(checked(make, *args, **kwargs))
+
+        returns = signature(function).return_annotation
+        vars(call)["__signature__"] = signature(make).replace(return_annotation=returns)
+        return call
+
+    return decorate

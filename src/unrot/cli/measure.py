@@ -1,0 +1,96 @@
+from typing import Annotated
+
+from typer import Option
+
+from unrot.cli import options as o
+from unrot.cli.output import print_json, print_result
+
+
+def measure(
+    model: o.Model,
+    base_url: o.BaseUrl = None,
+    task: o.Tasks = None,
+    docs: o.Docs = None,
+    questions: o.Questions = None,
+    lengths: Annotated[
+        str | None,
+        Option(
+            metavar="1k,4k,16k", help="Run exactly these lengths. Without them, unrot searches."
+        ),
+    ] = None,
+    samples: Annotated[
+        int | None, Option(metavar="N", help="Trials at each of the lengths. [default: 20]")
+    ] = None,
+    max_length: Annotated[
+        str | None,
+        Option(
+            metavar="SIZE", help="The longest length to search. [default: the window, up to 128k]"
+        ),
+    ] = None,
+    precision: Annotated[
+        float | None,
+        Option(metavar="DOUBLINGS", help="A search stops once the 95% interval is this wide."),
+    ] = None,
+    depths: o.Depths = None,
+    strategies: Annotated[
+        list[str] | None,
+        Option(
+            "--strategy",
+            metavar="NAME[:K=V,…]",
+            help="Also measure this strategy, on the same items. Repeatable.",
+        ),
+    ] = None,
+    budget: o.Budget = None,
+    out: o.Out = None,
+    dry_run: o.DryRun = False,
+    yes: o.Yes = False,
+    as_json: o.Json = False,
+    system: o.System = None,
+    template: o.Template = None,
+    judge: o.Judge = None,
+    judge_base_url: o.JudgeBaseUrl = None,
+    distractors: o.Distractors = None,
+    sweep: Annotated[
+        list[str] | None,
+        Option(metavar="OPTION=A,B", help="Compare values of a task option, in pairs. Repeatable."),
+    ] = None,
+    retain: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE",
+            help="The share of the baseline that counts as reliable. [default: 0.85]",
+        ),
+    ] = None,
+    controls: Annotated[
+        bool, Option(help="Also ask with the evidence alone, and without it.")
+    ] = True,
+    seed: o.Seed = None,
+    concurrency: o.Concurrency = None,
+    rpm: o.Rpm = None,
+    tpm: o.Tpm = None,
+    retries: o.Retries = None,
+    timeout: o.Timeout = None,
+    params: o.Params = None,
+    api_key_env: o.ApiKeyEnv = None,
+    window: o.Window = None,
+    price: o.Price = None,
+    max_output_tokens: o.MaxOutput = None,
+) -> None:
+    """Find up to what length a model can be trusted. The same command again resumes."""
+    settings = o.to_settings({**locals(), "dry_run": None, "as_json": None})
+
+    from unrot.api import measure as api
+    from unrot.report.text import printable
+
+    if dry_run:
+        forecast = api.forecast(**settings)
+        if as_json:
+            print_json(forecast.to_dict())
+        else:
+            print(printable(f"Dry run: {forecast}"))
+        return
+    try:
+        print_result(api.measure(**settings), as_json)
+    except api.RunFailed as failure:
+        print_result(failure.result, as_json)
+        raise

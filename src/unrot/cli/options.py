@@ -1,0 +1,133 @@
+"""Options that several commands share, and their translation into the api's arguments."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from unrot.core.errors import InputError
+
+
+def _text(flag: str, metavar: str, help: str) -> Any:
+    return Option(flag, metavar=metavar, help=help, show_default=False)
+
+
+Model = Annotated[
+    str,
+    _text(
+        "--model",
+        "SPEC",
+        "Such as openai:gpt-4.1-mini, anthropic:NAME, local: or python:MODULE:FUNCTION.",
+    ),
+]
+BaseUrl = Annotated[
+    str | None, _text("--base-url", "URL", "The server's address, for any compatible server.")
+]
+ApiKeyEnv = Annotated[
+    str | None,
+    _text("--api-key-env", "NAME", "The variable that holds the key, if not the usual one."),
+]
+Params = Annotated[
+    list[str] | None,
+    _text("--param", "KEY=VALUE", "Passed to the provider; JSON values are parsed. Repeatable."),
+]
+Window = Annotated[
+    str | None, _text("--window", "SIZE", "The context window, where it cannot be discovered.")
+]
+Price = Annotated[
+    str | None,
+    _text("--price", "IN,OUT", "Dollars per million tokens; cache read and write may follow."),
+]
+MaxOutput = Annotated[
+    str | None, _text("--max-output-tokens", "SIZE", "Room for each reply, reasoning included.")
+]
+Tasks = Annotated[
+    list[str] | None,
+    _text(
+        "--task",
+        "NAME[:K=V,…]",
+        "See `unrot tasks`. By default your questions, or else needle. Repeatable.",
+    ),
+]
+Distractors = Annotated[
+    int | None, _text("--distractors", "N", "Near-misses to hide beside the evidence.")
+]
+Docs = Annotated[str | None, _text("--docs", "PATH", "Your documents: a file or a folder.")]
+Questions = Annotated[str | None, _text("--questions", "FILE", "Your questions and their answers.")]
+System = Annotated[str | None, _text("--system", "TEXT|FILE", "Your system prompt.")]
+Template = Annotated[
+    str | None,
+    _text("--template", "TEXT|FILE", "Your user message, with {context} and {question}."),
+]
+Judge = Annotated[str | None, _text("--judge", "SPEC", "A model that grades free-form answers.")]
+JudgeBaseUrl = Annotated[
+    str | None, _text("--judge-base-url", "URL", "The judge's address, where it differs.")
+]
+Depths = Annotated[
+    str | None,
+    _text("--depths", "0,50,100", "Where the evidence goes, in percent. [default: 10,30,50,70,90]"),
+]
+Budget = Annotated[
+    str | None,
+    _text("--budget", "5usd|1M", "A hard cap on money or input tokens, resumes included."),
+]
+Seed = Annotated[int | None, _text("--seed", "N", "Chooses the items and the filler. [default: 0]")]
+Concurrency = Annotated[
+    int | None, _text("--concurrency", "N", "Calls in flight at once. [default: 4]")
+]
+Retries = Annotated[
+    int | None, _text("--retries", "N", "Further attempts after a passing failure. [default: 5]")
+]
+Timeout = Annotated[
+    float | None, _text("--timeout", "SECONDS", "How long to wait for one reply. [default: 600]")
+]
+Rpm = Annotated[int | None, _text("--rpm", "N", "Send at most this many requests a minute.")]
+Tpm = Annotated[str | None, _text("--tpm", "SIZE", "Send at most this many input tokens a minute.")]
+Out = Annotated[
+    str | None,
+    _text("--out", "DIR", "The run's folder, or a .jsonl file. [default: under unrot-runs]"),
+]
+Yes = Annotated[bool, Option("--yes", "-y", help="Start a paid run without asking.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Show calls, tokens and cost, and send nothing.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+
+
+def to_settings(flags: dict[str, Any]) -> dict[str, Any]:
+    """Flags that were not given are left out, so that the api's defaults hold."""
+    settings = {name: value for name, value in flags.items() if value not in (None, [], ())}
+    for name in ("system", "template"):
+        if name in settings:
+            settings[name] = _text_or_file(settings[name], f"--{name}")
+    if "params" in settings:
+        pairs = _pairs(settings["params"], "--param").items()
+        settings["params"] = {key: _json_or_text(value) for key, value in pairs}
+    if "sweep" in settings:
+        settings["sweep"] = _pairs(settings["sweep"], "--sweep")
+    return settings
+
+
+def _pairs(given: list[str], flag: str) -> dict[str, str]:
+    for pair in given:
+        if "=" not in pair:
+            raise InputError(f"{flag} {pair}: write it as KEY=VALUE.")
+    return {key.strip(): value for key, _, value in (pair.partition("=") for pair in given)}
+
+
+def _json_or_text(value: str) -> Any:
+    try:
+        return json.loads(value)
+    except ValueError:
+        return value
+
+
+def _text_or_file(value: str, flag: str) -> str:
+    from os.path import isfile  # unlike Path.is_file, it takes text too long to be a name
+
+    from unrot.formats.text import read_text
+
+    if isfile(value):  # noqa: PTH113
+        return read_text(Path(value)).strip()
+    if len(value.split()) == 1 and value.lower().endswith((".txt", ".md", ".j2", ".tmpl")):
+        raise InputError(f"{flag}: {value} does not exist. Check the path.")
+    return value

@@ -1,0 +1,28 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from unrot.cli import options as o
+
+
+def reconstruct(
+    results: Annotated[Path, Argument(help="A run's folder or a .jsonl file.")],
+    row: Annotated[int, Option(metavar="N", help="The line of the trials file, from 0.")] = 0,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write the prompt here.")] = None,
+    docs: o.Docs = None,
+    questions: o.Questions = None,
+) -> None:
+    """Give back the exact prompt of a stored trial."""
+    from unrot.api.reconstruct import reconstruct
+    from unrot.report.text import printable
+
+    prompt = reconstruct(results, row, docs=docs, questions=questions)
+    if out:
+        out.write_bytes(prompt.encode(errors="replace"))
+        print(f"Wrote {len(prompt):,} characters to {out}")
+    elif sys.stdout.isatty():
+        print(printable(prompt))
+    else:
+        sys.stdout.buffer.write(prompt.encode(errors="replace"))

@@ -1,0 +1,74 @@
+"""Which case each sample is, and how a stored trial is recognised."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property
+
+from unrot.core.errors import UnrotError
+from unrot.core.reply import Strategy
+from unrot.core.task import Case, Recipe, Task
+from unrot.core.trial import Setup, TrialKind
+
+DEFAULT_DEPTHS = (10.0, 30.0, 50.0, 70.0, 90.0)
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One curve: a task, asked of the bare model or through a strategy."""
+
+    setup: Setup
+    task: Task
+    strategy: Strategy | None = None
+
+    @cached_property
+    def key(self) -> str:
+        return self.setup.key()
+
+
+@dataclass(frozen=True)
+class Cell:
+    arm: Arm
+    recipe: Recipe
+    cluster: int
+    kind: TrialKind = "trial"
+
+    @cached_property
+    def id(self) -> str:
+        return trial_id(self.arm.key, self.kind, self.recipe)
+
+    def build(self) -> Case:
+        return build_case(self.arm.task, self.arm.setup, self.recipe)
+
+
+def trial_id(curve: str, kind: TrialKind, recipe: Recipe) -> str:
+    parts = [curve, kind, *astuple(replace(recipe, depth=float(recipe.depth)))]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+
+
+def build_case(task: Task, setup: Setup, recipe: Recipe) -> Case:
+    """The recipe's length is in the model's tokens, and tasks count in ours."""
+    length = max(setup.scale.to_counted(recipe.length), task.min_length)
+    try:
+        case = task.build(replace(recipe, length=min(length, task.max_length or length)))
+    except UnrotError:
+        raise
+    except Exception as error:
+        raise UnrotError(
+            f"Task {task.name} failed to build item {recipe.item} at {recipe.length:,} tokens: "
+            f"{type(error).__name__}: {error}"
+        ) from error
+    return replace(case, evidence_withheld=True) if recipe.control == "evidence_absent" else case
+
+
+def sample_cell(arm: Arm, sample: int, length: int, depths: Sequence[float]) -> Cell:
+    """Sample n is the same item, depth and filler at every length and in every arm."""
+    items = arm.task.item_count or sample + 1
+    repeat, item = divmod(sample, items)
+    # The shift makes an item that is asked again meet every depth before one recurs.
+    depth = depths[(sample + sample // math.lcm(items, len(depths))) % len(depths)]
+    recipe = Recipe(item, length, depth, arm.setup.seed, filler=sample if repeat else None)
+    return Cell(arm, recipe, cluster=item)

@@ -1,0 +1,144 @@
+"""What a run will cost, worked out without a call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from unrot.core.backend import Backend
+from unrot.core.errors import CallFailed, InputError
+from unrot.core.reply import Reply, Usage
+from unrot.core.request import Request
+from unrot.experiment.cells import Cell
+from unrot.experiment.meter import Meter
+from unrot.experiment.plan import Adaptive, Group, trial_cost, typical_output
+
+_JUDGE_CALL = Usage(350, 5)
+_REHEARSALS = 2
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Forecast:
+    """What is still to be paid for. A search's figures are those of a typical model."""
+
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None  # before any cache discount; None where a price is unknown
+    warnings: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        price = "at an unknown price" if self.cost_usd is None else f"about ${self.cost_usd:,.2f}"
+        if self.cost_usd is not None and self.cost_usd < 0.01:
+            price = "under $0.01" if self.cost_usd else "at no cost"
+        summary = f"{self.calls:,} calls, {self.input_tokens:,} input tokens, {price}."
+        return "\n".join([summary, *self.warnings])
+
+    def to_dict(self) -> dict[str, Any]:
+        usage = {
+            "calls": self.calls,
+            "input_tokens": self.input_tokens,
+            "cached_input_tokens": 0,
+            "output_tokens": self.output_tokens,
+            "cost_usd": self.cost_usd,
+        }
+        return {"dry_run": True, "curves": [], "usage": usage, "warnings": list(self.warnings)}
+
+
+class Forecaster:
+    def __init__(self, meter: Meter, judge: Meter | None) -> None:
+        self._meter, self._judge = meter, judge
+        self._calls = self._input = self._output = 0.0
+        self._cost: float | None = 0.0
+        self._notes: dict[str, None] = {}
+        self._rehearsed: dict[tuple[str, int, str | None], list[list[int]]] = {}
+
+    async def add_cells(self, cells: Iterable[Cell]) -> None:
+        window = self._meter.limits.window
+        for cell in cells:
+            for size in await self._call_sizes(cell):
+                if window and size >= window:
+                    self.note(f"Prompts over the window of {window:,} tokens will not be sent.")
+                else:
+                    self._add(self._meter.backend, Usage(size, typical_output(self._meter)))
+            if self._judge and cell.kind != "probe":
+                self._add(self._judge.backend, _JUDGE_CALL)
+
+    def add_search(self, plan: Adaptive, groups: Sequence[Group]) -> None:
+        cost, left = trial_cost(self._meter), self._meter.purse.left
+        most = 0.0
+        for group in groups:
+            search = plan.search(self._meter, group, cost)
+            typical, worst = search.expected_cost()
+            most += worst
+            # Where the cost goes depends on the model: take lengths an eighth of the longest.
+            length = max(search.min_length, search.max_length // 8)
+            share = typical if left is None else min(typical, left / len(groups))
+            trials = share / cost(length)
+            self._add(self._meter.backend, Usage(length, typical_output(self._meter)), trials)
+            if self._judge:
+                self._add(self._judge.backend, _JUDGE_CALL, trials)
+        if left is None:
+            bound = f"{most:,.0f} input tokens" if cost is float else f"${most:,.2f}"
+            self.note(
+                f"A search's cost depends on the model: it stops by about {bound} at the latest. "
+                "Cap it with --budget."
+            )
+
+    def note(self, message: str) -> None:
+        self._notes[message] = None
+
+    def result(self) -> Forecast:
+        budget, left = self._meter.purse.budget, self._meter.purse.left
+        if budget and left is not None:
+            needed = self._input if budget.unit == "tokens" else self._cost or 0.0
+            if needed > left:
+                self.note(f"The run will stop at its budget of {budget}.")
+        return Forecast(
+            calls=round(self._calls),
+            input_tokens=round(self._input),
+            output_tokens=round(self._output),
+            cost_usd=self._cost,
+            warnings=tuple(self._notes),
+        )
+
+    def _add(self, backend: Backend, usage: Usage, times: float = 1) -> None:
+        self._calls += times
+        self._input += times * usage.input_tokens
+        self._output += times * usage.output_tokens
+        cost = backend.cost(usage)
+        self._cost = None if cost is None or self._cost is None else self._cost + times * cost
+
+    async def _call_sizes(self, cell: Cell) -> list[int]:
+        """The first cells of each kind are rehearsed, and stand for the rest in turn."""
+        known = self._rehearsed.setdefault(
+            (cell.arm.key, cell.recipe.length, cell.recipe.control), []
+        )
+        if len(known) < _REHEARSALS or cell.recipe.control:
+            known.append(await self._rehearse(cell))
+        else:
+            known.append(known.pop(0))
+        return known[-1]
+
+    async def _rehearse(self, cell: Cell) -> list[int]:
+        """Run the task and the strategy against a stand-in that only counts."""
+        sizes: list[int] = []
+        arm = cell.arm
+
+        async def count(request: Request) -> Reply:
+            sizes.append(
+                arm.setup.scale.to_model(self._meter.backend.tokenizer.count_request(request))
+            )
+            return Reply("A short reply stands in here for the model's own.")
+
+        strategy = arm.strategy
+        if strategy and any(mark in strategy.spec for mark in ("embedder=openai", "search=")):
+            self.note(
+                f"{strategy.spec} calls an outside service, so its prompts are counted uncut."
+            )
+            strategy = None
+        with suppress(CallFailed, *([InputError] if cell.kind == "probe" else [])):
+            await arm.task.ask(cell.build(), strategy(count) if strategy else count)
+        return sizes or [cell.recipe.length]

@@ -1,0 +1,189 @@
+"""Which trials a run makes: a fixed grid, or a search."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from unrot.core.errors import InputError
+from unrot.core.reply import Usage
+from unrot.core.task import Task
+from unrot.experiment.cells import Arm, Cell, sample_cell
+from unrot.experiment.meter import Meter
+from unrot.experiment.runner import Runner
+
+if TYPE_CHECKING:
+    from unrot.analysis.effective_length import Observation
+    from unrot.experiment.search import Search
+
+# The arms of one task, the bare model first. They are asked the same items.
+Group = Sequence[Arm]
+
+CONTROL_SAMPLES = 8
+TYPICAL_OUTPUT = 30
+_SHORTEST_SEARCH = 256
+_DEFAULT_LONGEST_SEARCH = 128_000
+_ROOM_FOR_REPLY = 128
+
+
+@dataclass(frozen=True)
+class Grid:
+    lengths: Sequence[int]
+    samples: int
+    depths: Sequence[float]
+
+    def check(self, task: Task) -> None:
+        if min(self.lengths) < task.min_length:
+            raise InputError(
+                f"Task {task.name} needs at least {task.min_length:,} tokens, and --lengths has "
+                f"{min(self.lengths):,}. Start there."
+            )
+        if task.max_length and max(self.lengths) > task.max_length:
+            raise InputError(
+                f"Task {task.name} goes up to {task.max_length:,} tokens, and --lengths has "
+                f"{max(self.lengths):,}. End there."
+            )
+
+    def cells(self, groups: Sequence[Group]) -> Iterator[Cell]:
+        """Shortest first, so that a limit is learned before longer prompts are paid for."""
+        for length in sorted(self.lengths):
+            for group in groups:
+                yield from batch_cells(group, length, range(self.samples), self.depths)
+
+    async def run(self, runner: Runner, groups: Sequence[Group]) -> list[str]:
+        await runner.run(self.cells(groups))
+        return [
+            f"Task {task.name} has only {task.item_count} items, so each is asked more than once. "
+            "Repeats add little precision: more questions would."
+            for task in (group[0].task for group in groups)
+            if task.item_count and task.item_count < self.samples
+        ]
+
+
+@dataclass(frozen=True)
+class Adaptive:
+    """The bare model's curve steers the search, and every arm gets the trials that it chooses."""
+
+    max_length: int | None
+    precision: float | None
+    depths: Sequence[float]
+
+    def check(self, task: Task) -> None:
+        shortest = max(task.min_length, _SHORTEST_SEARCH)
+        if self.max_length and self.max_length <= shortest:
+            raise InputError(
+                f"A search of task {task.name} starts at {shortest:,} tokens. "
+                "Give a --max-length above that."
+            )
+
+    def search(self, meter: Meter, group: Group, cost: Callable[[int], float]) -> Search:
+        from unrot.experiment.search import DEFAULT_PRECISION, Search
+
+        task, window = group[0].task, meter.backend.window
+        bounds = [
+            self.max_length or _DEFAULT_LONGEST_SEARCH,
+            task.max_length,
+            meter.limits.longest_usable(_ROOM_FOR_REPLY),
+            window and int(window * 0.97) - _ROOM_FOR_REPLY,
+        ]
+        longest = min(bound for bound in bounds if bound is not None)
+        shortest = max(task.min_length, _SHORTEST_SEARCH)
+        return Search(
+            min_length=shortest,
+            max_length=max(shortest, longest if longest in bounds[:2] else _round_down(longest)),
+            cost=lambda length: cost(length) * len(group),
+            precision=self.precision or DEFAULT_PRECISION,
+            retain=group[0].setup.retain,
+            chance=task.chance,
+            item_count=task.item_count,
+        )
+
+    async def run(self, runner: Runner, groups: Sequence[Group]) -> list[str]:
+        notes = []
+        for number, group in enumerate(groups):
+            left = runner.meter.purse.left
+            # Each task gets an equal share of what is left, and hands on what it does not use.
+            keep = 0.0 if left is None else left * (1 - 1 / (len(groups) - number))
+            message = await self._search_one(runner, group, keep)
+            about = f" of {group[0].task.name}" if len(groups) > 1 else ""
+            notes.append(f"The search{about} has ended. {message}")
+        return notes
+
+    async def _search_one(self, runner: Runner, group: Group, keep: float) -> str:
+        from unrot.experiment.search import Stop
+
+        meter, asked = runner.meter, dict[int, int]()
+        cost = trial_cost(meter)
+        stored = runner.ledger.samples
+        longest = self.search(meter, group, cost).max_length
+        batch = sorted((n, count) for (curve, n), count in stored.items() if curve == group[0].key)
+        batch = [(n, count) for n, count in batch if n <= max(longest, self.max_length or n)]
+        while True:
+            cells: list[Cell] = []
+            for length, count in batch:
+                done = asked.get(length, 0)
+                cells += batch_cells(group, length, range(done, done + count), self.depths)
+                asked[length] = done + count
+            runner.expect(cells)
+            await runner.run(cells)
+            left = meter.purse.left
+            step = self.search(meter, group, cost).next_batch(
+                self._observations(runner, group[0], asked),
+                asked,
+                None if left is None else max(left - keep, 0.0),
+            )
+            if isinstance(step, Stop):
+                return step.message
+            batch = list(step.trials)
+
+    def _observations(self, runner: Runner, arm: Arm, asked: dict[int, int]) -> list[Observation]:
+        from unrot.analysis.effective_length import Observation
+
+        return [
+            Observation(length, score, cell.cluster)
+            for length, count in asked.items()
+            for cell in batch_cells([arm], length, range(count), self.depths)
+            if (score := runner.ran[cell.id].score) is not None
+        ]
+
+
+Plan = Grid | Adaptive
+
+
+def batch_cells(
+    group: Group, length: int, samples: range, depths: Sequence[float]
+) -> Iterator[Cell]:
+    for sample in samples:
+        for arm in group:
+            yield sample_cell(arm, sample, length, depths)
+
+
+def control_cells(plan: Plan, groups: Sequence[Group]) -> Iterator[Cell]:
+    """A few short calls to the bare model, on the curve's own first items."""
+    samples = min(plan.samples, CONTROL_SAMPLES) if isinstance(plan, Grid) else CONTROL_SAMPLES
+    for arm in (group[0] for group in groups):
+        length = max(arm.task.min_length, _SHORTEST_SEARCH)
+        if isinstance(plan, Grid):
+            length = min(length, *plan.lengths)
+        count = min(samples, arm.task.item_count or samples)
+        for control in arm.task.controls:
+            for cell in batch_cells([arm], length, range(count), plan.depths):
+                yield replace(cell, recipe=replace(cell.recipe, control=control), kind="control")
+
+
+def trial_cost(meter: Meter) -> Callable[[int], float]:
+    """In the budget's unit. With no budget, in dollars where there is a price."""
+    budget, backend = meter.purse.budget, meter.backend
+    if (budget and budget.unit == "tokens") or not backend.cost(Usage(1_000)):
+        return float
+    return lambda length: backend.cost(Usage(length, typical_output(meter))) or 0.0
+
+
+def typical_output(meter: Meter) -> int:
+    return TYPICAL_OUTPUT + meter.backend.reasoning_room // 8
+
+
+def _round_down(length: int) -> int:
+    step: int = 10 ** max(len(str(abs(length))) - 2, 0)
+    return length // step * step

@@ -1,0 +1,122 @@
+"""The fields of a stored row, from a case, a reply and the calls behind it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from unrot.core.reply import Reply, Usage
+from unrot.core.request import ANSWER
+from unrot.core.task import Case, Score
+from unrot.core.trial import Call, Trial
+from unrot.experiment.cells import Cell
+from unrot.experiment.meter import CallLog
+from unrot.experiment.truncation import PROBE
+
+NOT_SCORED = Score(None, "empty", detail="a probe, which is not scored")
+_SHOWN_CHARS = 600
+_SHOWN_DROPPED = 20
+
+
+def stored_reply(trial: Trial) -> Reply:
+    return Reply(
+        trial.reply or "",
+        stop_reason=trial.stop_reason or "stop",
+        served_by=trial.served_by,
+        edits=trial.edits,
+        details=trial.details,
+    )
+
+
+def score_fields(case: Case, score: Score) -> dict[str, Any]:
+    return {
+        "expected": tuple(_clip(answer) for answer in case.answers),
+        "outcome": score.outcome,
+        "score": score.value,
+        "metrics": dict(score.metrics),
+        "detail": _clip(score.detail),
+    }
+
+
+def shown_question(case: Case) -> str:
+    return _clip(case.request.query or case.request.instruction)
+
+
+def trial_row(
+    cell: Cell, case: Case, score: Score, calls: Sequence[Call], fields: dict[str, Any]
+) -> Trial:
+    return Trial(
+        id=cell.id,
+        kind=cell.kind,
+        setup=cell.arm.setup,
+        recipe=cell.recipe,
+        cluster=cell.cluster,
+        prompt_hash=case.request.digest(),
+        evidence_depths=tuple(placed.depth for placed in case.evidence),
+        question=shown_question(case),
+        evidence=_clip("\n".join(placed.text for placed in case.evidence)),
+        unanswerable=case.unanswerable,
+        factors=dict(case.factors),
+        **score_fields(case, score),
+        **_spending(calls),
+        **fields,
+    )
+
+
+def spending_row(cell: Cell, calls: Sequence[Call]) -> Trial:
+    """Calls that are no trial's: truncation probes, and those of a trial that was stopped."""
+    return Trial(
+        id=f"{cell.id}-{time.time_ns():x}",
+        kind="probe",
+        setup=cell.arm.setup,
+        recipe=cell.recipe,
+        cluster=cell.cluster,
+        outcome=NOT_SCORED.outcome,
+        detail=NOT_SCORED.detail,
+        **_spending(calls),
+    )
+
+
+def _spending(calls: Sequence[Call]) -> dict[str, Any]:
+    costs = [call.cost_usd for call in calls if call.cost_usd is not None]
+    return {
+        "calls": tuple(calls),
+        "usage": sum((call.billed for call in calls), Usage()),
+        "cost_usd": sum(costs) if len(costs) == len(calls) else None,
+        "time": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+
+
+def about_the_call(cell: Cell, case: Case, log: CallLog, seconds: float) -> dict[str, Any]:
+    answering = [e for e in log.exchanges if e.request.purpose in (ANSWER, PROBE)]
+    survived = True if case.evidence else None
+    if case.evidence and cell.arm.strategy:
+        texts = [exchange.request.text() for exchange in answering]
+        survived = all(any(placed.text in text for text in texts) for placed in case.evidence)
+    return {
+        "reported_tokens": answering[-1].reported if answering else None,
+        "evidence_survived": survived,
+        "seconds": round(seconds, 4),
+    }
+
+
+def about_the_reply(reply: Reply) -> dict[str, Any]:
+    return {
+        "reply": _storable(reply.text),
+        "stop_reason": reply.stop_reason,
+        "served_by": reply.served_by,
+        "details": dict(reply.details),
+        "edits": tuple(replace(e, dropped=e.dropped[:_SHOWN_DROPPED]) for e in reply.edits),
+    }
+
+
+def _clip(text: str) -> str:
+    return _storable(text if len(text) <= _SHOWN_CHARS else text[: _SHOWN_CHARS - 1] + "…")
+
+
+def _storable(text: str) -> str:
+    """A lone surrogate, which JSON from a server can hold, has no UTF-8 form."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,172 @@
+"""Run cells concurrently, and never pay for one that is already stored."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple, Protocol
+
+from unrot.core.errors import RunStopped
+from unrot.core.task import Outcome
+from unrot.core.trial import Trial, TrialKind
+from unrot.experiment.cells import Cell
+from unrot.experiment.meter import Meter
+from unrot.experiment.store import Store
+from unrot.experiment.trials import TrialMaker
+
+_SECONDS_TO_FINISH = 3.0
+
+
+class Done(NamedTuple):
+    """The little that is kept in memory of a stored trial."""
+
+    kind: TrialKind
+    prompt_hash: str
+    outcome: Outcome
+    score: float | None
+    prompt_tokens: int | None
+    reported_tokens: int | None
+
+
+class Progress(Protocol):
+    def expect(self, lengths: Iterable[int]) -> None:
+        """More trials are coming."""
+
+    def advance(self, length: int, was_stored: bool, input_tokens: int, cost_usd: float) -> None:
+        """A trial has ended. The totals are the whole run's."""
+
+
+class Ledger:
+    """What a store already holds for some curves."""
+
+    def __init__(self, store: Store, curves: Collection[str], meter: Meter) -> None:
+        self.done: dict[str, Done] = {}
+        self.unjudged: dict[str, Trial] = {}
+        self.samples: Counter[tuple[str, int]] = Counter()  # by curve and length
+        self.scales = dict(store.manifest().scales)
+        seen: set[str] = set()
+        for trial in store.trials():
+            curve = trial.setup.key()
+            if curve not in curves:
+                continue
+            meter.purse.charge(trial.calls)
+            meter.has_answered |= trial.reply is not None
+            if trial.kind != "probe":
+                self.scales.setdefault(trial.setup.key("strategy", "judge"), trial.setup.scale)
+            if trial.kind == "trial" and trial.id not in seen:
+                seen.add(trial.id)
+                self.samples[curve, trial.recipe.length] += 1
+            if _met_a_limit(trial) and trial.setup.window != meter.backend.window:
+                continue  # the server has changed, so the limit may be gone
+            _relearn(meter, trial)
+            self._note(trial)
+
+    def _note(self, trial: Trial) -> None:
+        self.done.pop(trial.id, None)
+        self.unjudged.pop(trial.id, None)
+        if trial.outcome == "judge_error":
+            self.unjudged[trial.id] = trial
+        elif trial.outcome != "error":
+            self.done[trial.id] = _done(trial)
+
+
+class Runner:
+    def __init__(
+        self,
+        store: Store,
+        ledger: Ledger,
+        meter: Meter,
+        judge: Meter | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self.ledger = ledger
+        self.meter = meter
+        self.maker = TrialMaker(meter, judge, self._save)
+        self.ran: dict[str, Done] = {}  # every cell of this command, stored earlier or not
+        self.last_error = ""
+        self._store = store
+        self._progress = progress
+        self._failure: BaseException | None = None
+
+    def expect(self, cells: Iterable[Cell]) -> None:
+        if self._progress:
+            self._progress.expect(cell.recipe.length for cell in cells)
+
+    async def run(self, cells: Iterable[Cell]) -> None:
+        """After a failure or a Ctrl-C, replies that are already on their way are still stored."""
+        queue = iter(cells)
+        workers = [asyncio.create_task(self._work(queue)) for _ in range(self.meter.concurrency)]
+        try:
+            await asyncio.wait(workers)
+        except asyncio.CancelledError as interrupt:
+            self._fail(interrupt)
+            await asyncio.wait(workers, timeout=_SECONDS_TO_FINISH)
+            raise
+        finally:
+            for worker in workers:
+                worker.cancel()
+            await asyncio.wait(workers)
+        if self._failure:
+            raise self._failure
+
+    async def _work(self, queue: Iterator[Cell]) -> None:
+        try:
+            while not self._failure and (cell := next(queue, None)):
+                if cell.id not in self.ran:
+                    await self._run_cell(cell)
+                await asyncio.sleep(0)  # a model that never waits must not shut out Ctrl-C
+        except Exception as error:
+            self._fail(error)
+
+    async def _run_cell(self, cell: Cell) -> None:
+        case = cell.build()
+        done, unjudged = self.ledger.done.get(cell.id), self.ledger.unjudged.get(cell.id)
+        if done and done.prompt_hash == case.request.digest():
+            self.ran[cell.id] = done
+            self._advance(cell, was_stored=True)
+            return
+        if unjudged and unjudged.prompt_hash != case.request.digest():
+            unjudged = None
+        await self.maker.run(cell, case, unjudged)
+        self._advance(cell, was_stored=False)
+
+    def _advance(self, cell: Cell, *, was_stored: bool) -> None:
+        if self._progress and cell.kind != "probe":
+            purse = self.meter.purse
+            self._progress.advance(
+                cell.recipe.length, was_stored, purse.input_tokens, purse.cost_usd
+            )
+
+    def _save(self, trial: Trial) -> None:
+        self._store.append(trial)
+        self.ran[trial.id] = _done(trial)
+        if trial.outcome in ("error", "judge_error"):
+            self.last_error = trial.detail
+
+    def _fail(self, error: BaseException) -> None:
+        self._failure = self._failure or error
+        self.meter.stop(error if isinstance(error, RunStopped) else RunStopped("Stopped."))
+
+
+def _done(trial: Trial) -> Done:
+    return Done(
+        trial.kind,
+        trial.prompt_hash,
+        trial.outcome,
+        trial.score,
+        trial.prompt_tokens,
+        trial.reported_tokens,
+    )
+
+
+def _met_a_limit(trial: Trial) -> bool:
+    return trial.outcome in ("overflow", "truncated")
+
+
+def _relearn(meter: Meter, trial: Trial) -> None:
+    if trial.outcome == "overflow" and trial.limit:
+        meter.limits.window = trial.limit
+    for call in trial.calls:
+        if call.truncated:
+            meter.limits.note_truncation(call.sent_tokens, trial.limit)

@@ -1,0 +1,209 @@
+"""A run on disk: a folder, or one .jsonl file. Rows are only ever appended."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from unrot.core.errors import InputError, RunStopped, UnrotError, explain_invalid
+from unrot.core.tokens import Scale
+from unrot.core.trial import TRIAL_FORMAT, Trial
+
+MANIFEST_FORMAT = 1
+_TAIL_BLOCK = 1 << 16
+
+
+class Manifest(BaseModel, defer_build=True):
+    format_version: int = MANIFEST_FORMAT
+    unrot_version: str = ""
+    settings: dict[str, Any] = {}  # of the latest command
+    scales: dict[str, Scale] = {}  # frozen, so that a resumed run builds the same prompts
+    notes: list[str] = []
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.is_single_file = path.suffix.lower() == ".jsonl" and not path.is_dir()
+        self.trials_file = path if self.is_single_file else path / "trials.jsonl"
+        self.report_file = None if self.is_single_file else path / "report.html"
+        self._probes_file = path if self.is_single_file else path / "probes.jsonl"
+        self._manifest_file = None if self.is_single_file else path / "manifest.json"
+        self._write_error: RunStopped | None = None
+
+    def trials(self) -> Iterator[Trial]:
+        for file in dict.fromkeys([self.trials_file, self._probes_file]):
+            for _, trial in read_rows(file) if file.is_file() else ():
+                yield trial
+
+    def manifest(self) -> Manifest:
+        file = self._manifest_file
+        if file is None or not file.is_file():
+            return Manifest()
+        try:
+            manifest = Manifest.model_validate_json(file.read_bytes())
+        except ValidationError:
+            return Manifest()  # the rows hold all that a resume or a report needs
+        if manifest.format_version > MANIFEST_FORMAT:
+            raise _too_new(str(file))
+        return manifest
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Holds the run's lock, which the system releases if the process dies."""
+        folder = self.trials_file.parent
+        lock = FileLock(folder / f".{self.trials_file.name}.lock", timeout=0)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise UnrotError(
+                f"Another run is writing to {self.path}. Wait for it, or choose another --out."
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to {self.path}: {error.strerror}. Choose another --out."
+            ) from None
+        try:
+            self._refuse_other_files()
+            with self._explained():
+                for file in {self.trials_file, self._probes_file}:
+                    _mend_last_line(file)
+                self.trials_file.touch()
+            yield
+        finally:
+            lock.release()
+
+    def append(self, trial: Trial) -> None:
+        file = self._probes_file if trial.kind == "probe" else self.trials_file
+        with self._explained():
+            if self._write_error:  # calls were in flight when the disk filled: try to keep them
+                _mend_last_line(file)
+            with file.open("ab") as rows:
+                rows.write(self.encode(trial).encode() + b"\n")
+                rows.flush()
+                if trial.cost_usd != 0:
+                    os.fsync(rows.fileno())
+
+    def encode(self, trial: Trial) -> str:
+        return trial.model_dump_json(fallback=str)
+
+    def save_manifest(self, manifest: Manifest) -> None:
+        if self._manifest_file:
+            draft = self._manifest_file.with_suffix(".tmp")
+            with self._explained():
+                draft.write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+                draft.replace(self._manifest_file)
+
+    def _refuse_other_files(self) -> None:
+        foreign = []
+        if self.trials_file.is_file():
+            with self.trials_file.open("rb") as rows:
+                start = rows.read(20).lstrip()
+            ours = (b'{"format_version"', b'{"schema_version"')
+            if not any(mark.startswith(start[: len(mark)]) for mark in ours):
+                foreign = [] if next(read_rows(self.trials_file), None) else [self.trials_file]
+        else:
+            others = (self._manifest_file, self.report_file)
+            foreign = [
+                file
+                for file in others
+                if file and file.exists() and not self.manifest().unrot_version
+            ]
+        if foreign:
+            raise InputError(
+                f"{foreign[0]} exists and is not from an unrot run. Choose another --out."
+            )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._write_error = RunStopped(
+                f"Cannot write to {self.path}: {error.strerror}. Once that is fixed, the same "
+                "command resumes the run."
+            )
+            raise self._write_error from None
+
+
+def read_trials(path: Path) -> Iterator[Trial]:
+    """Every row of a run folder or a results file, in order."""
+    file = trials_file(path)
+    yield from Store(path).trials() if path.is_dir() else (trial for _, trial in read_rows(file))
+
+
+def read_notes(path: Path) -> list[str]:
+    return Store(path).manifest().notes if path.is_dir() else []
+
+
+def trials_file(path: Path) -> Path:
+    file = path / "trials.jsonl" if path.is_dir() else path
+    if not file.is_file():
+        raise InputError(f"{file} does not exist. Give a run's folder or a .jsonl file of results.")
+    return file
+
+
+def read_rows(file: Path) -> Iterator[tuple[int, Trial]]:
+    """Our rows with their line numbers, from 0. Torn lines and other tools' rows are skipped."""
+    with file.open("rb") as lines:
+        for number, line in enumerate(lines):
+            if trial := parse_row(line, f"{file}, line {number + 1}"):
+                yield number, trial
+
+
+def parse_row(line: bytes, where: str) -> Trial | None:
+    try:
+        trial = Trial.model_validate_json(line)
+    except ValidationError:
+        row = _json_object(line)
+        row = row.get("unrot", row)  # in a row shaped for niah, ours stands beside niah's fields
+        if not isinstance(row, dict) or not isinstance(row.get("format_version"), int):
+            return None
+        if row["format_version"] > TRIAL_FORMAT:
+            raise _too_new(where) from None
+        try:
+            trial = Trial.model_validate(row)
+        except ValidationError as error:
+            problem = explain_invalid(error, where).splitlines()[0]
+            raise InputError(f"{problem}. Restore the line or delete it.") from None
+    if trial.format_version > TRIAL_FORMAT:
+        raise _too_new(where)
+    return trial
+
+
+def _json_object(line: bytes) -> dict[str, Any]:
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError):
+        return {}
+    return row if isinstance(row, dict) else {}
+
+
+def _too_new(where: str) -> InputError:
+    return InputError(f"{where} was written by a newer unrot. Upgrade to read it.")
+
+
+def _mend_last_line(file: Path) -> None:
+    """Drop a line that was torn in the writing, so that the next row starts on its own."""
+    if not file.is_file():
+        return
+    with file.open("r+b") as rows:
+        start, tail = rows.seek(0, os.SEEK_END), b""
+        while start and b"\n" not in tail:
+            size = min(start, _TAIL_BLOCK)
+            start = rows.seek(start - size)
+            tail = rows.read(size) + tail
+        if last := tail.rpartition(b"\n")[2]:
+            end = rows.seek(0, os.SEEK_END)
+            if _json_object(last):
+                rows.write(b"\n")
+            else:
+                rows.truncate(end - len(last))

@@ -1,0 +1,131 @@
+"""One cell, from case to row: ask, check for truncation, score."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from unrot.core.errors import CallFailed, ContextOverflow, InputError, RunStopped
+from unrot.core.reply import Reply
+from unrot.core.task import Case, Score, Task
+from unrot.core.trial import Trial
+from unrot.experiment import rows
+from unrot.experiment.cells import Cell
+from unrot.experiment.limits import KnownLimit
+from unrot.experiment.meter import CallLog, Meter
+from unrot.experiment.truncation import PROBE, TruncationWatch
+
+
+class TrialMaker:
+    """Whatever was paid for goes to `save`, even when the run is stopped halfway through."""
+
+    def __init__(self, meter: Meter, judge: Meter | None, save: Callable[[Trial], None]) -> None:
+        self.meter = meter
+        self.judge = judge
+        self.watch = TruncationWatch(meter)
+        self._save = save
+
+    async def run(self, cell: Cell, case: Case, unjudged: Trial | None = None) -> Trial:
+        """`unjudged` is an earlier row of this cell whose reply only lacks its verdict."""
+        log, probes, judging = (
+            CallLog(cell.arm.setup.scale),
+            CallLog(cell.arm.setup.scale),
+            CallLog(),
+        )
+        started = time.perf_counter()
+        fields: dict[str, Any] = {"prompt_tokens": self.meter.size(case.request, log)}
+        score: Score | None = None
+        try:
+            if unjudged:
+                reply = rows.stored_reply(unjudged)
+                fields |= {name: getattr(unjudged, name) for name in _ABOUT_THE_CALL}
+            else:
+                reply = await self._ask(cell, case, log)
+                fields |= rows.about_the_call(cell, case, log, time.perf_counter() - started)
+            fields |= rows.about_the_reply(reply)
+            score = Score(None, "judge_error", detail="the run stopped before this was scored")
+            score = await self._score(cell, case, reply, log, probes, judging)
+            if score.outcome in ("truncated", "overflow"):
+                limits = self.meter.limits
+                fields["limit"] = (
+                    limits.window if score.outcome == "overflow" else limits.kept_when_truncated
+                )
+        except ContextOverflow as error:
+            outcome = error.outcome if isinstance(error, KnownLimit) else "overflow"
+            score = Score(None, outcome, detail=str(error))
+            fields |= {"limit": error.limit, "skipped": isinstance(error, KnownLimit)}
+        except (RunStopped, InputError):
+            raise
+        except Exception as error:
+            score = Score(None, "error", detail=_describe(error))
+        finally:
+            calls = log.calls + judging.calls
+            if score is None:
+                probes.calls += calls
+            else:
+                trial = rows.trial_row(cell, case, score, calls, fields)
+                self._save(trial)
+            if probes.calls:
+                self._save(rows.spending_row(cell, probes.calls))
+        return trial
+
+    async def _ask(self, cell: Cell, case: Case, log: CallLog) -> Reply:
+        model = self.meter.model(log, self.meter.backend.for_case(case))
+        if cell.kind == "probe":
+            request = replace(case.request, purpose=PROBE, max_output_tokens=64)
+            return await self.meter.call_once(request, log, self.meter.output_room(request))
+        strategy = cell.arm.strategy
+        return await cell.arm.task.ask(case, strategy(model) if strategy else model)
+
+    async def _score(
+        self, cell: Cell, case: Case, reply: Reply, log: CallLog, probes: CallLog, judging: CallLog
+    ) -> Score:
+        if cell.kind == "probe":
+            return rows.NOT_SCORED
+        if await self._truncated(log, probes, failed=False):
+            return _TRUNCATED
+        score = await score_reply(cell.arm.task, case, reply, self.judge, judging)
+        if score.value != 1:
+            if await self._truncated(log, probes, failed=True):
+                return _TRUNCATED
+            if log.out_of_window:
+                return Score(None, "overflow", detail="the window left no room for the reply")
+        return score
+
+    async def _truncated(self, log: CallLog, probes: CallLog, *, failed: bool) -> bool:
+        for exchange in log.exchanges:
+            if await self.watch.was_truncated(exchange, probes, failed=failed):
+                log.calls[exchange.index] = log.calls[exchange.index].model_copy(
+                    update={"truncated": True}
+                )
+                return True
+        return False
+
+
+_TRUNCATED = Score(None, "truncated", detail="the server did not read the whole prompt")
+_ABOUT_THE_CALL = ("reported_tokens", "evidence_survived", "seconds")
+
+
+async def score_reply(
+    task: Task, case: Case, reply: Reply, judge: Meter | None, log: CallLog
+) -> Score:
+    if not reply.text.strip() and not reply.tool_calls:
+        if reply.stop_reason == "refusal":
+            return Score(0.0, "refused")
+        return Score(None, "output_cap" if reply.stop_reason == "output_cap" else "empty")
+    model = judge.model(log, judge.backend.for_case(case)) if judge else None
+    try:
+        score = await task.score(case, reply, model)
+    except (RunStopped, InputError):
+        raise
+    except Exception as error:  # the reply is kept, and scored again when the run resumes
+        return Score(None, "judge_error", detail=_describe(error))
+    if score.value is not None and not 0 <= score.value <= 1:
+        raise InputError(f"Task {task.name} gave a score of {score.value}. Scores run from 0 to 1.")
+    return score
+
+
+def _describe(error: Exception) -> str:
+    return str(error) if isinstance(error, CallFailed) else f"{type(error).__name__}: {error}"

@@ -1,0 +1,149 @@
+"""Tell a server that silently cuts prompts from a model that rots."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+from dataclasses import replace
+
+from unrot.core.errors import CallFailed
+from unrot.core.request import Request
+from unrot.core.sentences import split_sentences
+from unrot.experiment.limits import SAME_LENGTH
+from unrot.experiment.meter import CallLog, Exchange, Meter
+
+PROBE = "probe"
+_PROBE_OUTPUT = 64
+_GROSS_SHORTFALL = 0.8
+_PAD_SENTENCE = "This line only makes the message a little longer, so please pass over it. "
+_PLACES = ("opening", "middle", "closing")
+_CANARY_TRIES = 3
+_CANARY_ASK = (
+    "This message holds an opening, a middle and a closing marker. List the three numbers."
+)
+_CANARY_CHARS = 400
+
+
+class TruncationWatch:
+    """A count that looks short is only a suspicion, since tokenizers differ. A probe settles it."""
+
+    def __init__(self, meter: Meter) -> None:
+        self.usage_is_trusted = True
+        self.warnings: list[str] = []
+        self._meter = meter
+        self._limits = meter.limits
+        self._lock = asyncio.Lock()
+        self._lowest_honest_ratio = 1.0
+        self._probed_up_to = 0
+        self._peak = 0
+        self._sizes_at_peak: set[int] = set()
+        self._canaries_work: bool | None = None
+
+    async def was_truncated(self, exchange: Exchange, probes: CallLog, *, failed: bool) -> bool:
+        """A slight shortfall is worth a probe only where the trial `failed`."""
+        backend = self._meter.backend
+        if backend.opaque or backend.counts_exactly:
+            return False
+        reported = exchange.reported if self.usage_is_trusted else None
+        suspect = reported is None or self._looks_cut(exchange.size, reported, failed)
+        if suspect:
+            async with self._lock:
+                is_new = exchange.size * SAME_LENGTH > self._probed_up_to
+                if is_new and not self._limits.truncates(exchange.size):
+                    await self._probe(exchange, reported, probes)
+        return self._limits.truncates(exchange.size)
+
+    def _looks_cut(self, size: int, reported: int, failed: bool) -> bool:
+        if reported > self._peak:
+            self._peak, self._sizes_at_peak = reported, set()
+        if reported == self._peak:
+            self._sizes_at_peak.add(size)
+            if (
+                len(self._sizes_at_peak) >= 4
+                and max(self._sizes_at_peak) > min(self._sizes_at_peak) + 8
+            ):
+                return True  # different prompts, one count: a ceiling
+        if size <= self._limits.largest_intact:
+            return False
+        expected = size * self._lowest_honest_ratio
+        if reported >= expected * 0.995 - 8:
+            if not self._limits.truncates(size):
+                self._limits.largest_intact = size
+            return False
+        return failed or reported < expected * _GROSS_SHORTFALL
+
+    async def _probe(self, exchange: Exchange, reported: int | None, probes: CallLog) -> None:
+        try:
+            if reported is None:
+                is_cut = await self._loses_canary(exchange.request, probes)
+            else:
+                is_cut = await self._stops_growing(exchange, reported, probes)
+        except CallFailed:
+            # With no second opinion, only a gross shortfall is evidence.
+            is_cut = reported is not None and reported < exchange.size * _GROSS_SHORTFALL
+        if is_cut:
+            self._limits.note_truncation(exchange.size, reported)
+        else:
+            self._probed_up_to = exchange.size
+            self._limits.largest_intact = max(self._limits.largest_intact, exchange.size)
+
+    async def _stops_growing(self, exchange: Exchange, reported: int, probes: CallLog) -> bool:
+        """Send the prompt again, a little longer. A server that cuts reports no more than before.
+
+        The extra text goes first, so that a count that left out a cached prefix is seen as well.
+        """
+        is_gross = reported < exchange.size * _GROSS_SHORTFALL
+        pad = _PAD_SENTENCE * max(4, exchange.size // (150 if is_gross else 800))
+        request = exchange.request
+        await self._ask(replace(request, system=pad + request.system), probes)
+        again = probes.exchanges[-1]
+        if again.reported is None:
+            return is_gross
+        growth = (again.reported - reported) / (again.size - exchange.size)
+        # A count that collapses shows that the probe crossed a limit which the trial was under.
+        if growth < 0.35 and (is_gross or again.reported > reported * _GROSS_SHORTFALL):
+            return True
+        if growth > 0:
+            self._lowest_honest_ratio = min(self._lowest_honest_ratio, again.reported / again.size)
+        return False
+
+    async def _loses_canary(self, request: Request, probes: CallLog) -> bool:
+        """Truncation loses one place every time and keeps another every time; rot is less tidy."""
+        sentences = split_sentences(request.text().removesuffix(request.query))
+        if self._canaries_work is None:
+            self._canaries_work = not await self._lost_places(sentences[:3], 0, probes)
+        if not self._canaries_work:
+            self.warnings[:] = [
+                "The server reports no usable token counts, and the model fails the truncation "
+                "check even on a short prompt, so silent truncation cannot be ruled out."
+            ]
+            return False
+        freed = 0
+        while len(sentences) > 2 and freed < _CANARY_CHARS:  # keep the probe as long as the trial
+            freed += len(sentences.pop())
+        always_lost, ever_lost = set(_PLACES), set[str]()
+        for attempt in range(1, _CANARY_TRIES + 1):
+            lost = await self._lost_places(sentences, attempt, probes)
+            always_lost &= lost
+            ever_lost |= lost
+            if not always_lost or len(ever_lost) == len(_PLACES):
+                return False
+        return True
+
+    async def _lost_places(self, sentences: list[str], attempt: int, probes: CallLog) -> set[str]:
+        numbers = random.Random(f"canary/{attempt}").sample(range(100_000, 1_000_000), len(_PLACES))
+        opening, middle, closing = (
+            f"The {place} marker is {number}."
+            for place, number in zip(_PLACES, numbers, strict=True)
+        )
+        half = len(sentences) // 2
+        first, second = "".join(sentences[:half]), "".join(sentences[half:])
+        # The question stands at both ends, since either may be the one that is cut.
+        parts = opening, _CANARY_ASK, first, middle, second, _CANARY_ASK, closing
+        text = await self._ask(Request(query="\n\n".join(parts)), probes)
+        return {p for p, number in zip(_PLACES, numbers, strict=True) if str(number) not in text}
+
+    async def _ask(self, request: Request, probes: CallLog) -> str:
+        request = replace(request, purpose=PROBE, max_output_tokens=_PROBE_OUTPUT)
+        reply = await self._meter.call_once(request, probes, self._meter.output_room(request))
+        return reply.text.replace(",", "")

@@ -1,0 +1,71 @@
+"""A run's progress on standard error: a bar in a terminal, and a line now and then in a log."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from unrot.report.text import printable
+
+_SECONDS_BETWEEN_LINES = 15
+
+
+class RunProgress:
+    """The bar and the time left go by tokens, since long prompts take most of the time."""
+
+    def __init__(self, bar: Progress, label: str) -> None:
+        self._bar = bar
+        self._task = bar.add_task(printable(label), total=None, status="")
+        self._trials = self._trials_done = 0
+        self._tokens = self._tokens_done = self._tokens_run = 0
+        self._spent = ""
+        self._started = self._last_line = time.monotonic()
+
+    def expect(self, lengths: Iterable[int]) -> None:
+        for length in lengths:
+            self._trials += 1
+            self._tokens += length
+
+    def advance(self, length: int, was_stored: bool, input_tokens: int, cost_usd: float) -> None:
+        self._trials_done += 1
+        self._tokens_done += length
+        self._tokens_run += 0 if was_stored else length
+        self._spent = f", {input_tokens:,} tokens" + (f", ${cost_usd:,.2f}" if cost_usd else "")
+        self._bar.update(
+            self._task, total=self._tokens, completed=self._tokens_done, status=self.status()
+        )
+        if self._bar.disable and time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            self._bar.console.print(self.status())
+
+    def status(self) -> str:
+        status = f"{self._trials_done:,}/{self._trials:,} trials{self._spent}"
+        if self._tokens_run and self._tokens_done < self._tokens:
+            pace = (time.monotonic() - self._started) / self._tokens_run
+            status += (
+                f", {timedelta(seconds=round(pace * (self._tokens - self._tokens_done)))} left"
+            )
+        return status
+
+
+@contextmanager
+def show_progress(label: str) -> Iterator[RunProgress]:
+    console = Console(stderr=True, markup=False, highlight=False)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TextColumn("{task.fields[status]}", markup=False),
+    )
+    live = console.is_terminal or console.is_jupyter
+    bar = Progress(
+        *columns, console=console, disable=not live, transient=True, refresh_per_second=4
+    )
+    progress = RunProgress(bar, label.rpartition("/")[2][:28])
+    with bar:
+        yield progress
+    console.print(progress.status(), style="dim")
