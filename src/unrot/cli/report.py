@@ -1,0 +1,51 @@
+"""unrot report"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from unrot.cli.output import print_json, stderr, stdout
+
+
+def report(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH...",
+            help="Runs' folders or .jsonl files, niah's results, or Chroma's evaluated CSVs.",
+        ),
+    ],
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the report as one HTML page.")
+    ] = None,
+    charts: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write each chart as PNG and SVG.")
+    ] = None,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write one row for each trial.")
+    ] = None,
+    retain: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SHARE",
+            help="The share of the baseline that sets the effective length, if not the run's own.",
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Give the verdict on stored results, or compare several. Calls no model."""
+    from rich.text import Text
+
+    from unrot.api.results import write_report
+    from unrot.report.terminal import print_verdict
+
+    result = write_report(*paths, html=html, charts=charts, csv=csv, retain=retain)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print_verdict(result, stdout())
+    written = [f"Wrote {path}" for path in (html, charts, csv) if path]
+    hint = [] if as_json else ["For charts and failing examples, add --html report.html"]
+    for line in written or hint:
+        stderr().print(Text(line, "dim"), soft_wrap=True)

@@ -1,0 +1,116 @@
+"""The evaluated CSV files of Chroma's context-rot study."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from pathlib import Path
+from statistics import median
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from unrot.core.errors import InputError
+from unrot.core.task import Recipe
+from unrot.core.trial import Setup
+from unrot.formats.datasets.rows import Row, read_rows
+from unrot.formats.results.imported import ONE_NEEDLE, Imported, digest, imported_trial, number
+
+_SOURCE = "Chroma's context-rot"
+# The files do not name their model. Their names do: gpt_4_1_longmemeval_full_evaluated.csv.
+_NAME = re.compile(r"(?P<model>.+?)(?:_(?:niah|longmemeval)_?(?P<variant>.*?))?(?:_?evaluated)?")
+_PROVIDER_ERROR = re.compile(r"ERROR[_:]")
+
+
+class _Judged(Row):
+    question: str
+    answer: str
+    output: str
+    llm_judge_output: str
+
+
+class _Columns(_Judged):
+    custom_id: str | None = None
+    token_count: Annotated[int, Field(ge=0)] | None = None
+    approximate_input_length: Annotated[int, Field(gt=0)] | None = None
+    needle_depth: Annotated[float, Field(ge=0, le=100)] | None = None
+
+
+def read_chroma(path: Path) -> Imported:
+    rows = read_rows(path, _Columns)
+    stem = Path(path.name.removesuffix(".gz")).stem
+    name = _NAME.fullmatch(stem)
+    model, variant = (name["model"], name["variant"]) if name else (stem, "")
+    if rows[0].approximate_input_length is not None:
+        _require(path, rows, "approximate_input_length", "needle_depth")
+        return _needle(path, rows, model, variant)
+    if rows[0].custom_id is not None:
+        _require(path, rows, "custom_id", "token_count")
+        return _memory(path, rows, model, variant)
+    raise InputError(
+        f"{path}, row 1: Chroma's evaluated files have an approximate_input_length column (the "
+        "needle task) or a custom_id column (LongMemEval), and this has neither."
+    )
+
+
+def _require(path: Path, rows: list[_Columns], *columns: str) -> None:
+    for place, row in enumerate(rows, 1):
+        for column in columns:
+            if getattr(row, column) is None:
+                raise InputError(f"{path}, row {place}: {column} is missing. Restore the row.")
+
+
+def _needle(path: Path, rows: list[_Columns], model: str, variant: str | None) -> Imported:
+    setup = Setup(
+        model=model,
+        task="chroma-needle",
+        task_options={"variant": variant} if variant else {},
+        inputs_digest=digest(sorted({row.question for row in rows})),
+        source=_SOURCE,
+    )
+    found = Imported(warnings=[ONE_NEEDLE] if len({row.question for row in rows}) == 1 else [])
+    asked: Counter[object] = Counter()
+    for place, row in enumerate(rows):
+        cell = (row.approximate_input_length or 0, row.needle_depth or 0.0)
+        recipe = Recipe(asked[cell], *cell)
+        asked[cell] += 1
+        found.trials.append(imported_trial(setup, recipe, _row(path, place), **_judged(row)))
+    return found
+
+
+def _memory(path: Path, rows: list[_Columns], model: str, variant: str | None) -> Imported:
+    """A file is one condition, focused or full, so all its rows stand at its median length."""
+    options = {"history": variant} if variant else {}
+    setup = Setup(model=model, task="longmemeval", task_options=options, source=_SOURCE)
+    length = max(round(median(row.token_count or 0 for row in rows)), 1)
+    trials = [
+        imported_trial(
+            setup,
+            Recipe(number(row.custom_id), length),
+            _row(path, place),
+            cluster=number(row.custom_id),
+            prompt_tokens=row.token_count,
+            unanswerable=(row.custom_id or "").endswith("_abs"),
+            **_judged(row),
+        )
+        for place, row in enumerate(rows)
+    ]
+    return Imported(trials)
+
+
+def _row(path: Path, place: int) -> tuple[str, int]:
+    return str(path.resolve()), place
+
+
+def _judged(row: _Judged) -> dict[str, Any]:
+    fields: dict[str, Any] = {"question": row.question, "expected": (row.answer,)}
+    verdict = row.llm_judge_output.strip().lower()
+    if _PROVIDER_ERROR.match(row.output):
+        return fields | {"outcome": "error", "detail": row.output}
+    fields["reply"] = row.output
+    if not row.output.strip():
+        return fields | {"outcome": "empty"}
+    if verdict not in ("true", "false"):
+        return fields | {"outcome": "judge_error", "detail": f"The judge said {verdict[:80]!r}."}
+    passed = verdict == "true"
+    return fields | {"outcome": "correct" if passed else "wrong", "score": float(passed)}

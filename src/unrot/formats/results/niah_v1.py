@@ -1,0 +1,84 @@
+"""needle-in-a-haystack's first format: a JSON file for each trial, or one list of them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import AliasChoices, Field, ValidationError
+
+from unrot.core.errors import InputError, explain_invalid
+from unrot.core.task import Recipe
+from unrot.core.trial import Setup
+from unrot.formats.datasets.rows import Row
+from unrot.formats.results.imported import ONE_NEEDLE, Imported, digest, imported_trial
+from unrot.formats.text import read_text
+
+_TOP_GRADE = 10
+
+
+class _Graded(Row, protected_namespaces=()):
+    context_length: int = Field(
+        gt=0, validation_alias=AliasChoices("context_length", "token_limit")
+    )
+    depth_percent: float = Field(ge=0, le=100)
+    score: float = Field(ge=0, le=_TOP_GRADE)
+    model: str | None = None
+    needle: str = ""
+    model_response: str | None = None
+
+
+def read_niah_v1(files: Sequence[Path]) -> Imported:
+    """Grade 10 is correct, and any lower grade is wrong."""
+    found = Imported(warnings=[ONE_NEEDLE])
+    asked: Counter[object] = Counter()
+    for file in files:
+        for place, row in enumerate(_rows(file)):
+            needle = row.needle.strip()
+            setup = Setup(
+                # The lists name no model, and a repeat's name ends in a number.
+                model=row.model or re.sub(r"(?<=Results)_\d+$", "", file.stem, flags=re.I),
+                task="niah",
+                inputs_digest=digest(needle),
+                source="niah 1",
+            )
+            cell = (setup.key(), row.context_length, row.depth_percent)
+            recipe = Recipe(asked[cell], row.context_length, row.depth_percent)
+            asked[cell] += 1
+            passed = row.score == _TOP_GRADE
+            trial = imported_trial(
+                setup,
+                recipe,
+                (str(file.resolve()), place),
+                outcome="correct" if passed else "wrong",
+                score=float(passed),
+                metrics={"grade": row.score},
+                detail=f"Graded {row.score:g} of {_TOP_GRADE}.",
+                evidence=needle,
+                reply=row.model_response,
+            )
+            found.trials.append(trial)
+    return found
+
+
+def _rows(file: Path) -> list[_Graded]:
+    try:
+        content = json.loads(read_text(file))
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{file}, line {error.lineno}: not valid JSON: {error.msg}. Restore or remove the file."
+        ) from None
+    rows = []
+    for place, record in enumerate(content if isinstance(content, list) else [content], 1):
+        try:
+            rows.append(_Graded.model_validate(record))
+        except ValidationError as error:
+            problem = explain_invalid(error, f"{file}, row {place}").splitlines()[0]
+            raise InputError(
+                f"{problem}. A .json file must hold niah 1 results; for a run of unrot, give its "
+                "folder."
+            ) from None
+    return rows
