@@ -28,7 +28,11 @@ def halves(text):
     return [text[: len(text) // 2], text[len(text) // 2 :]] if text else []
 
 
-def chat_calls(answer, write=json.dumps):
+def as_json(value):
+    return json.dumps(value, ensure_ascii=False)
+
+
+def chat_calls(answer, write=as_json):
     return [
         {"id": f"call_{i}", "type": "function", "function": {"name": name, "arguments": write(a)}}
         for i, (name, a) in enumerate(answer.tool_calls)
@@ -45,7 +49,7 @@ class OpenAI:
         if isinstance(event, str):
             return f"data: {event}\n\n"
         name = f"event: {event['type']}\n" if "type" in event else ""
-        return f"{name}data: {json.dumps(event, ensure_ascii=False)}\n\n"
+        return f"{name}data: {as_json(event)}\n\n"
 
     def error(self, status, message):
         codes = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
@@ -144,7 +148,7 @@ class Anthropic(OpenAI):
                 empty = {"text": ""}
                 deltas = [{"type": "text_delta", "text": part} for part in halves(block["text"])]
             else:
-                empty, parts = {"input": {}}, halves(json.dumps(block["input"]))
+                empty, parts = {"input": {}}, halves(as_json(block["input"]))
                 deltas = [{"type": "input_json_delta", "partial_json": part} for part in parts]
             at = {"index": index}
             events.append({"type": "content_block_start", "content_block": block | empty} | at)
@@ -155,7 +159,120 @@ class Anthropic(OpenAI):
         return [*events, closing, {"type": "message_stop"}]
 
 
-DIALECTS = [OpenAI(), Anthropic()]
+class Responses(OpenAI):
+    name, route = "openai-responses", "/responses"
+
+    def prompt(self, body):
+        return text_of(body["input"])
+
+    def reply(self, model, answer, counts):
+        output = [{"type": "reasoning", "summary": []}] if answer.reasoning_tokens else []
+        if answer.text:
+            content = [{"type": "output_text", "text": answer.text}]
+            output.append({"type": "message", "role": "assistant", "content": content})
+        for call in chat_calls(answer):
+            output.append({"type": "function_call", "call_id": call["id"]} | call["function"])
+        reason = {"output_cap": "max_output_tokens", "refusal": "content_filter"}.get(answer.stop)
+        return {
+            "object": "response",
+            "model": model,
+            "status": "incomplete" if reason else "completed",
+            "incomplete_details": reason and {"reason": reason},
+            "error": None,
+            "output": output,
+            "usage": self.usage(answer, counts, "input", "output"),
+        }
+
+    def events(self, reply, asked):
+        deltas = halves(text_of(reply["output"]))
+        return [
+            {"type": "response.created", "response": reply | {"output": [], "usage": None}},
+            *({"type": "response.output_text.delta", "delta": delta} for delta in deltas),
+            {"type": f"response.{reply['status']}", "response": reply},
+        ]
+
+
+class Gemini(OpenAI):
+    name, route = "gemini", ":generateContent"
+
+    def prompt(self, body):
+        return text_of([body.get("systemInstruction"), body["contents"]])
+
+    def error(self, status, message):
+        name = {429: "RESOURCE_EXHAUSTED", 404: "NOT_FOUND"}.get(status, "INVALID_ARGUMENT")
+        return {"error": {"code": status, "message": message, "status": name}}
+
+    def overflow(self, sent, limit):
+        allowed = f"the maximum number of tokens allowed ({limit})"
+        return self.error(400, f"The input token count ({sent}) exceeds {allowed}.")
+
+    def reply(self, model, answer, counts):
+        parts = [{"text": "Let me see.", "thought": True}] if answer.reasoning_tokens else []
+        parts += [{"text": answer.text}] if answer.text else []
+        for i, (name, args) in enumerate(answer.tool_calls):
+            signature = {} if i else {"thoughtSignature": "c2lnbmVk"}
+            parts.append({"functionCall": {"name": name, "args": args}} | signature)
+        finish = {"output_cap": "MAX_TOKENS", "refusal": "SAFETY"}.get(answer.stop, "STOP")
+        candidate = {"content": {"role": "model", "parts": parts}, "finishReason": finish}
+        usage = counts and {
+            "promptTokenCount": counts[0],
+            "cachedContentTokenCount": answer.cached_tokens,
+            "candidatesTokenCount": counts[1] - answer.reasoning_tokens,
+            "thoughtsTokenCount": answer.reasoning_tokens,
+        }
+        return {"candidates": [candidate], "usageMetadata": usage, "modelVersion": model}
+
+
+class Cohere(OpenAI):
+    name, route = "cohere", "/v2/chat"
+
+    def error(self, status, message):
+        return {"id": "e1", "message": message}
+
+    def overflow(self, sent, limit):
+        total = "total number of tokens in the prompt"
+        return self.error(400, f"too many tokens: {total} cannot exceed {limit} - received {sent}.")
+
+    def reply(self, model, answer, counts):
+        content = [{"type": "text", "text": answer.text}] if answer.text else []
+        message = {"role": "assistant", "content": content, "tool_calls": chat_calls(answer)}
+        finish = "MAX_TOKENS" if answer.stop == "output_cap" else "COMPLETE"
+        usage = counts and {
+            "tokens": {"input_tokens": float(counts[0]), "output_tokens": float(counts[1])},
+            "cached_tokens": answer.cached_tokens,
+        }
+        finish = "TOOL_CALL" if answer.tool_calls else finish
+        return {"id": "c1", "message": message, "finish_reason": finish, "usage": usage}
+
+
+class Ollama(OpenAI):
+    name, route = "ollama", "/api/chat"
+
+    def frame(self, event):
+        return as_json(event) + "\n"
+
+    def error(self, status, message):
+        return {"error": message}
+
+    def overflow(self, sent, limit):
+        return self.error(400, "the input length exceeds the context length")
+
+    def reply(self, model, answer, counts):
+        calls = [{"function": call["function"]} for call in chat_calls(answer, dict)]
+        message = {"role": "assistant", "content": answer.text or "", "tool_calls": calls}
+        reason = "length" if answer.stop == "output_cap" else "stop"
+        body = {"model": model, "message": message, "done": True, "done_reason": reason}
+        return body | ({"prompt_eval_count": counts[0], "eval_count": counts[1]} if counts else {})
+
+    def events(self, reply, asked):
+        message = reply["message"]
+        parts = [{"content": part} for part in halves(message["content"])]
+        parts.append({"content": "", "tool_calls": message["tool_calls"]})
+        events = [{"model": reply["model"], "message": part, "done": False} for part in parts]
+        return [*events, reply | {"message": {"content": ""}}]
+
+
+DIALECTS = [OpenAI(), Anthropic(), Responses(), Gemini(), Cohere(), Ollama()]
 
 
 def dialect_for(path):

@@ -19,6 +19,11 @@ _PLUGIN_GROUP = "unrot.providers"
 _BUILT_IN = {
     "openai": "unrot.models.openai_chat:OpenAIChat",
     "anthropic": "unrot.models.anthropic_messages:AnthropicMessages",
+    "openai-responses": "unrot.models.openai_responses:OpenAIResponses",
+    "azure": "unrot.models.azure:AzureChat",
+    "gemini": "unrot.models.gemini:Gemini",
+    "cohere": "unrot.models.cohere_chat:CohereChat",
+    "ollama": "unrot.models.ollama:Ollama",
     "local": "unrot.models.local:LocalModel",
     "hf": "unrot.models.hf:open_hf",
     "python": "unrot.models.function:open_function",

@@ -13,7 +13,6 @@ from unrot.models.wire import Json, count_at, object_at, objects_at, text_at
 Get = Callable[[str], Awaitable[Any]]  # an address's JSON, or None
 
 OLLAMA = "Ollama"
-LM_STUDIO = "LM Studio"
 _OWNERS = {"vllm": "vLLM", "sglang": "SGLang", "llamacpp": "llama.cpp"}
 
 
@@ -22,6 +21,7 @@ class Server:
     engine: str = ""  # set only for software that people host themselves
     window: int = 0
     certain: bool = True
+    warning: str = ""
 
 
 async def identify(get: Get, endpoint: Endpoint, name: str, models_url: str) -> Server:
@@ -35,10 +35,19 @@ async def identify(get: Get, endpoint: Endpoint, name: str, models_url: str) -> 
     if slot := count_at(props, "default_generation_settings", "n_ctx"):
         return Server(f"llama.cpp {text_at(props, 'build_info')[:40]}".strip(), slot)
     if "state" in (entry := _entry(studio, name)):
-        return Server(LM_STUDIO, count_at(entry, "loaded_context_length"))
+        warning = (
+            "LM Studio may silently cut long prompts. Set the model's context overflow policy to "
+            "'Stop at limit'."
+        )
+        return Server("LM Studio", count_at(entry, "loaded_context_length"), warning=warning)
     if "models" in object_at(loaded) and "data" not in loaded:
-        running = [m for m in objects_at(loaded, "models") if m.get("name") in ollama_names(name)]
-        return Server(OLLAMA, count_at(running, 0, "context_length"))
+        names = (name, f"{name}:latest")
+        running = [model for model in objects_at(loaded, "models") if model.get("name") in names]
+        warning = (
+            f"{endpoint.url} is Ollama, whose compatible routes cannot set the window and silently "
+            f"cut long prompts. Use the model ollama:{name} instead."
+        )
+        return Server(OLLAMA, count_at(running, 0, "context_length"), warning=warning)
     return from_model_list(listed, name)
 
 
@@ -50,10 +59,6 @@ def from_model_list(listed: Any, name: str) -> Server:
     # A router's figure varies with the upstream that it picks.
     window = count_at(entry, "context_length") or count_at(entry, "context_window")
     return Server(engine, window, certain=False)
-
-
-def ollama_names(name: str) -> tuple[str, str]:
-    return name, f"{name}:latest"
 
 
 def _entry(listed: Any, name: str) -> Json:

@@ -16,7 +16,7 @@ from unrot.core.errors import (
     TransientError,
     UnrotError,
 )
-from unrot.models.wire import Response, count_at, decode, dig, text_at
+from unrot.models.wire import Json, Response, count_at, decode, dig, text_at
 
 _LONGEST_BODY = 20_000  # some servers echo the whole prompt
 _LONGEST_MESSAGE = 400
@@ -124,6 +124,13 @@ class FaultReader:
             words = html.unescape(re.sub(r"<[^<>]*>", " ", words))
         words = " ".join("".join(c if c.isprintable() else " " for c in words).split())
         return self.redact(words)[:_LONGEST_MESSAGE] or "(nothing)"
+
+
+def error_in(event: Json) -> Json | None:
+    """The error in a 200's body or in one event of its stream, without the rest of the reply."""
+    if error := event.get("error") or dig(event, "response", "error"):
+        return {"error": error}
+    return {"error": event} if "error" in (event.get("type"), event.get("object")) else None
 
 
 def _inner_status(body: str) -> int:

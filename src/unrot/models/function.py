@@ -15,17 +15,21 @@ from typing import Any
 
 from unrot.core.backend import Backend, ModelOptions
 from unrot.core.errors import CallFailed, InputError, ProviderUnusable, UnrotError
+from unrot.core.imports import import_object
 from unrot.core.reply import Reply
 from unrot.core.request import Request
 from unrot.models.endpoint import redact
-from unrot.models.function_source import load_function, source_digest
+from unrot.models.function_source import fingerprint
 
 _SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD")
 _Kind = inspect.Parameter
 
 
 def open_function(spec: str, options: ModelOptions) -> FunctionModel:
-    return FunctionModel(load_function(spec), options, spec)
+    function = import_object(spec.removeprefix("python:"))
+    if not callable(function) or inspect.isclass(function):
+        raise InputError(f"{spec} is not a function.")
+    return FunctionModel(function, options, spec)
 
 
 class FunctionModel(Backend):
@@ -37,7 +41,7 @@ class FunctionModel(Backend):
         super().__init__(spec or f"python:{named.__module__}:{named.__qualname__}", options)
         self.paid = options.price is not None
         self._function = function
-        self._source = source_digest(function)
+        self._source = fingerprint(function)
         self._arguments = _calling_convention(function, self.spec, options)
         self._is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
 

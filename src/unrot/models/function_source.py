@@ -1,97 +1,56 @@
-"""Find the user's function, and notice when it changes."""
+"""Notice when the user's function changes, so that its old results are not reused."""
 
 from __future__ import annotations
 
+import dis
 import functools
 import hashlib
-import importlib
 import inspect
-import sys
 from collections.abc import Callable
-from operator import attrgetter
-from pathlib import Path
-from types import CodeType, ModuleType
+from contextlib import suppress
+from types import CodeType
 from typing import Any
 
-from unrot.core.errors import InputError
+from unrot.core.imports import source_digest
 
 _PLAIN = (str, int, float, bool, type(None))
 
 
-def load_function(spec: str) -> Callable[..., Any]:
-    where, _, name = spec.removeprefix("python:").rpartition(":")
-    if not where or not name:
-        raise InputError(f"{spec!r}: write python:module:function or python:path/file.py:function.")
-    if where.endswith(".py") and not Path(where).expanduser().is_file():
-        raise InputError(f"{spec}: there is no file {where}.")
-    try:
-        module = _run_file(Path(where).expanduser()) if where.endswith(".py") else _import(where)
-    except (Exception, SystemExit) as error:
-        raise InputError(
-            f"{spec}: cannot import {where}: {type(error).__name__}: {error}"
-        ) from error
-    try:
-        function: Callable[..., Any] = attrgetter(name)(module)
-    except AttributeError:
-        raise InputError(f"{spec}: {where} defines no {name!r}.") from None
-    if not callable(function) or inspect.isclass(function):
-        raise InputError(f"{spec}: {name} is not a function.")
-    return function
-
-
-def source_digest(function: Callable[..., Any]) -> str:
-    """Covers the file that defines the function, and the plain values bound into it."""
+def fingerprint(function: Callable[..., Any]) -> str:
+    """Covers the file that defines the function, its code, and the plain values bound into it."""
     parts: list[object] = []
     while isinstance(function, functools.partial):
-        parts += [_plain(function.args), _plain(function.keywords)]
+        parts += [_plain(dict(enumerate(function.args))), _plain(function.keywords)]
         function = function.func
     function = inspect.unwrap(function)
     if not inspect.isroutine(function):
         function = type(function).__call__
     if code := getattr(function, "__code__", None):
-        file = Path(code.co_filename)
-        # Two lambdas share a name and a file. A notebook's cell has no file at all.
-        parts += [file.read_bytes(), code.co_firstlineno] if file.is_file() else _compiled(code)
-        parts.append(_plain(inspect.getclosurevars(function).nonlocals))
+        # Two lambdas share a name and a file, and a notebook's cell has no file at all.
+        parts += [source_digest(code), _compiled(code)]
+        parts.append(_plain(dict(enumerate(getattr(function, "__defaults__", None) or ()))))
+        parts.append(_plain(_enclosed(function)))
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-def _import(name: str) -> ModuleType:
-    _search_in(Path.cwd())
-    return importlib.import_module(name)
+def _enclosed(function: Any) -> dict[str, Any]:
+    """The enclosing scope's values, but not the function's own running state, such as a counter."""
+    assigned = {op.argval for op in dis.get_instructions(function) if op.opname == "STORE_DEREF"}
+    values = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        if name not in assigned:
+            with suppress(ValueError):  # not yet bound
+                values[name] = cell.cell_contents
+    return values
 
 
-def _run_file(path: Path) -> ModuleType:
-    """From the source each time, so that an edit takes effect in a notebook too."""
-    path = path.resolve()
-    _search_in(Path.cwd())
-    _search_in(path.parent)
-    module = ModuleType(f"_unrot_user_{path.stem}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module  # dataclasses look for their module there
-    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
-    return module
+def _compiled(value: object) -> object:
+    if isinstance(value, CodeType):
+        return [value.co_code, value.co_names, [_compiled(item) for item in value.co_consts]]
+    # A set's order differs from one process to the next.
+    return sorted(map(repr, value)) if isinstance(value, frozenset) else value
 
 
-def _search_in(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.insert(0, str(folder))
-    importlib.invalidate_caches()
-
-
-def _compiled(code: CodeType) -> list[object]:
-    constants = [
-        _compiled(c)
-        if isinstance(c, CodeType)
-        else sorted(map(repr, c))
-        if isinstance(c, frozenset)
-        else c
-        for c in code.co_consts
-    ]
-    return [code.co_code, code.co_names, constants]
-
-
-def _plain(values: tuple[Any, ...] | dict[str, Any]) -> list[object]:
+def _plain(values: dict[Any, Any]) -> list[object]:
     """Other objects print their address or change as they run, which would prevent resuming."""
-    pairs = values.items() if isinstance(values, dict) else enumerate(values)
-    return [(name, value) for name, value in pairs if isinstance(value, _PLAIN)]
+    return [(name, value) for name, value in values.items() if isinstance(value, _PLAIN)]

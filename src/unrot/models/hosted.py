@@ -5,9 +5,10 @@ from __future__ import annotations
 import asyncio
 import json
 import re
+import ssl
 from abc import abstractmethod
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar
 
 import httpx2
@@ -18,7 +19,7 @@ from unrot.core.reply import Reply, Usage
 from unrot.core.request import Request
 from unrot.models.discovery import Server
 from unrot.models.endpoint import Endpoint, first_variable, redact
-from unrot.models.faults import FaultReader, Rejected
+from unrot.models.faults import FaultReader, Rejected, error_in
 from unrot.models.params import Params
 from unrot.models.prices import Listing, find_listing, seller_at
 from unrot.models.wire import Json, Response, broken_reply, decode, stream_events, visible_text
@@ -64,10 +65,6 @@ class HostedModel(Backend):
     def parse(self, body: Json) -> Reply: ...
 
     @abstractmethod
-    def join_stream(self, events: list[Json]) -> Json:
-        """The body that the same call would have given unstreamed."""
-
-    @abstractmethod
     def connect(self, http: httpx2.AsyncClient) -> None:
         """Make the SDK's client, with its retries off."""
 
@@ -77,6 +74,13 @@ class HostedModel(Backend):
 
     @abstractmethod
     async def discover(self) -> Server: ...
+
+    def join_stream(self, events: list[Json]) -> Json:
+        """The body that the same call would have given unstreamed."""
+        raise broken_reply("the reply is a stream, which was not asked for")
+
+    async def release(self) -> None:
+        """Close whatever `connect` opened besides the client that it was given."""
 
     def locate(self, address: str, source: str) -> Endpoint:
         return Endpoint.parse(address, source)
@@ -114,9 +118,12 @@ class HostedModel(Backend):
 
     async def describe(self) -> None:
         server = await self.discover()
+        if server.warning:
+            self.warn(server.warning)
         if server.engine:
             self.engine, self.listing = server.engine, None
-            self.paid = bool(self.options.price) or not self.endpoint.is_loopback
+            relayed = self.name.endswith(("-cloud", ":cloud"))  # by Ollama, to its paid service
+            self.paid = bool(self.options.price) or relayed or not self.endpoint.is_loopback
         if not self.options.window:
             self.window = server.window or (self.listing.window if self.listing else None)
             self.window_is_certain = bool(server.window) and server.certain
@@ -145,6 +152,7 @@ class HostedModel(Backend):
         http, loop, self._http, self._loop = self._http, self._loop, None, None
         if http and loop is asyncio.get_running_loop():
             await http.aclose()
+            await self.release()
 
     async def __call__(self, request: Request) -> Reply:
         await self.start()
@@ -164,8 +172,8 @@ class HostedModel(Backend):
         body = decode(response.text)
         events = [body] if isinstance(body, dict) else stream_events(response.text)
         for event in events:
-            if event.get("error") or "error" in (event.get("type"), event.get("object")):
-                raise self._faults.read(Response(200, json.dumps(event), response.headers))
+            if error := error_in(event):
+                raise self._faults.read(Response(200, json.dumps(error), response.headers))
         try:
             if not events:
                 raise broken_reply(f"not an API's reply: {self._faults.quote(response.text)}")
@@ -215,6 +223,7 @@ class HostedModel(Backend):
             timeout=httpx2.Timeout(timeout, connect=_CONNECT_SECONDS),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=256),
             follow_redirects=False,
+            verify=tls_context(),
             trust_env=not self.endpoint.is_loopback,  # this machine is never behind a proxy
         )
 
@@ -238,6 +247,12 @@ class HostedModel(Backend):
     def _make_room_for_reasoning(self) -> None:
         if not self.params.cap:
             self.reasoning_room = min(REASONING_ROOM, (self.window or 10**9) // 4)
+
+
+@cache
+def tls_context() -> ssl.SSLContext:
+    """Loading the certificates takes 30 ms, which each new client would otherwise pay."""
+    return httpx2.create_ssl_context()
 
 
 def response_of(response: httpx2.Response) -> Response:

@@ -10,7 +10,7 @@ import httpx2
 from unrot.core.backend import ModelOptions
 from unrot.core.reply import Usage
 from unrot.core.tokens import OfflineTokenizer
-from unrot.models.discovery import LM_STUDIO, OLLAMA, Server, from_model_list, identify
+from unrot.models.discovery import Server, from_model_list, identify
 from unrot.models.hosted import NO_KEY, HostedModel, response_of
 from unrot.models.prices import seller_at
 from unrot.models.wire import Json, Response, count_at, dig, encode
@@ -89,18 +89,7 @@ class OpenAIBase(HostedModel):
             return from_model_list(await self.fetch(models), self.name)
         if seller_at(self.endpoint.url):
             return Server()
-        server = await identify(self.fetch, self.endpoint, self.name, models)
-        if server.engine == OLLAMA:
-            self.warn(
-                f"{self.endpoint.url} is Ollama, whose OpenAI route cannot set the window and "
-                f"silently cuts long prompts. Use --model ollama:{self.name} instead."
-            )
-        elif server.engine == LM_STUDIO:
-            self.warn(
-                "LM Studio may silently cut long prompts. Set the model's context overflow "
-                "policy to 'Stop at limit'."
-            )
-        return server
+        return await identify(self.fetch, self.endpoint, self.name, models)
 
 
 def read_usage(usage: Json, given: str, made: str) -> Usage | None:

@@ -9,7 +9,7 @@ from typing import Any
 from unrot.core.errors import CallFailed, InputError, ProviderUnusable
 from unrot.models.endpoint import HIDDEN
 from unrot.models.faults import Rejected
-from unrot.models.wire import Json, count_at
+from unrot.models.wire import Json, count_at, object_at
 
 _OPTIONAL = ("temperature", "store", "stream_options", "plugins")
 _SWAPS = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
@@ -26,8 +26,8 @@ class Params:
     def __init__(self, given: Mapping[str, Any], cap_names: tuple[str, ...]) -> None:
         # The SDKs' own spellings, which configs written for them use.
         self.given = dict(given)
-        extra_body, headers = self._take("extra_body"), self._take("extra_headers")
-        self.given |= extra_body
+        self.given |= take_group(self.given, "extra_body")
+        headers = take_group(self.given, "extra_headers")
         self.headers = {str(name): str(value).strip() for name, value in headers.items()}
         if not all(text.isascii() and text.isprintable() for text in self.headers.values()):
             raise InputError("The values of extra_headers must be printable ASCII.")
@@ -67,7 +67,9 @@ class Params:
 
     def learn(self, rejection: Rejected, payload: Json) -> None:
         """Remember what to send instead of `payload`, or raise if nothing of ours is to blame."""
-        named = [name for name in payload if re.search(rf"\b{re.escape(name)}\b", rejection.body)]
+        payload = payload | object_at(payload, "generationConfig") | object_at(payload, "options")
+        words = set(re.findall(r"[a-z]+", rejection.body.lower().replace("_", "")))
+        named = [name for name in payload if name.lower().replace("_", "") in words]
         ours = [name for name in named if name not in self.given]
         caps = [name for name in payload if name in self._cap_names and name not in self.given]
         largest = _LARGEST_CAP.search(rejection.body)
@@ -88,8 +90,10 @@ class Params:
         other = _SWAPS.get(name)
         return other in self._cap_names and other not in self.refused
 
-    def _take(self, name: str) -> Json:
-        value = self.given.pop(name, None) or {}
-        if not isinstance(value, Mapping):
-            raise InputError(f"The parameter {name} must map names to values.")
-        return dict(value)
+
+def take_group(params: Json, name: str) -> Json:
+    """Remove a parameter that holds others, and return those."""
+    group = params.pop(name, None) or {}
+    if not isinstance(group, Mapping):
+        raise InputError(f"The parameter {name} must map names to values.")
+    return dict(group)

@@ -1,0 +1,162 @@
+"""`ollama:`, on the native route: only there can the window be set and truncation turned off."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+
+from unrot.core.backend import ModelOptions
+from unrot.core.errors import ContextOverflow
+from unrot.core.reply import Reply, StopReason, Usage
+from unrot.core.request import Message, Request
+from unrot.models.discovery import OLLAMA, Server
+from unrot.models.endpoint import Endpoint
+from unrot.models.hosted import HostedModel, response_of
+from unrot.models.openai_chat import chat_tools, read_tool_calls
+from unrot.models.params import take_group
+from unrot.models.wire import (
+    Json,
+    Response,
+    arguments_object,
+    broken_reply,
+    count_at,
+    dig,
+    encode,
+    object_at,
+    objects_at,
+    text_at,
+)
+
+_PORT = 11434
+# Every other parameter belongs in "options".
+_TOP_LEVEL = ("think", "format", "keep_alive", "stream", "truncate", "shift")
+_SMALLEST_CONTEXT = 4_096
+_OTHER_TOKENIZER = 1.5  # room for a model that counts more tokens than we do
+
+
+class Ollama(HostedModel):
+    default_url = f"http://127.0.0.1:{_PORT}"
+    url_variables = ("OLLAMA_HOST",)
+    key_variables: tuple[str, ...] = ("OLLAMA_API_KEY",)
+    seller = "ollama"
+    cap_names = ("num_predict",)
+
+    def __init__(self, spec: str, options: ModelOptions) -> None:
+        params = dict(options.params)
+        params |= take_group(params, "options")
+        window = count_at(params, "num_ctx") or options.window
+        super().__init__(spec, replace(options, params=params, window=window))
+        self._context = window or _SMALLEST_CONTEXT
+        self._thinks = False
+
+    def locate(self, address: str, source: str) -> Endpoint:
+        bare = "://" not in address  # as OLLAMA_HOST usually is
+        endpoint = Endpoint.parse(f"http://{address}" if bare else address, source)
+        url = endpoint.root.removesuffix("/api")
+        return replace(endpoint, url=f"{url}:{_PORT}" if bare and not urlsplit(url).port else url)
+
+    def reasons(self) -> bool:
+        return bool(self.params.given.get("think", self._thinks))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return super().settings | ({"num_ctx": self.window} if self.options.window else {})
+
+    async def discover(self) -> Server:
+        shown = await self.fetch(f"{self.endpoint.url}/api/show", {"model": self.name})
+        info = object_at(shown, "model_info")
+        largest = count_at(info, f"{text_at(info, 'general.architecture')}.context_length")
+        self._thinks = "thinking" in str(dig(shown, "capabilities"))
+        if self.options.window and 0 < largest < self.options.window:
+            self.window = largest
+            self.warn(f"{self.spec} holds only {largest:,} tokens, so that is the window.")
+        return Server(OLLAMA, largest)
+
+    async def __call__(self, request: Request) -> Reply:
+        # Ollama allocates the whole context and reloads the model when it changes, so it starts
+        # small and only grows.
+        counted = self.tokenizer.count_request(request) * _OTHER_TOKENIZER
+        needed = counted + (self.params.cap or request.max_output_tokens or 0)
+        self._grow_to(needed)
+        sent_with = self._context
+        try:
+            return await super().__call__(request)
+        except ContextOverflow:
+            self._grow_to(self.window or needed * 4)
+            if self._context == sent_with:
+                raise
+        return await super().__call__(request)
+
+    def payload(self, request: Request) -> Json:
+        options = self.params.apply(
+            {
+                "stream": False,
+                "truncate": False,
+                "shift": False,
+                "temperature": 0,
+                "num_ctx": self._context,
+                "num_predict": request.max_output_tokens,
+            }
+        )
+        messages = request.render()
+        names = {call.id: call.name for message in messages for call in message.tool_calls}
+        body = {"model": self.name, "messages": [_message(m, names) for m in messages]}
+        top = {name: options.pop(name) for name in _TOP_LEVEL if name in options}
+        tools = {"tools": chat_tools(request.tools)} if request.tools else {}
+        return body | top | tools | {"options": options}
+
+    def parse(self, body: Json) -> Reply:
+        message = body.get("message")
+        if not isinstance(message, dict):
+            raise broken_reply("the reply holds no message")
+        if not body.get("done"):
+            raise broken_reply("the reply broke off")
+        calls = read_tool_calls(message)
+        usage = Usage(count_at(body, "prompt_eval_count"), count_at(body, "eval_count"))
+        stop: StopReason = "tool_calls" if calls else "stop"
+        return Reply(
+            text=text_at(message, "content"),
+            tool_calls=calls,
+            usage=usage if usage != Usage() else None,
+            stop_reason="output_cap" if body.get("done_reason") == "length" else stop,
+            served_by=text_at(body, "model") or None,
+        )
+
+    def join_stream(self, events: list[Json]) -> Json:
+        message = {
+            "content": "".join(text_at(event, "message", "content") for event in events),
+            "tool_calls": [c for e in events for c in objects_at(e, "message", "tool_calls")],
+        }
+        return events[-1] | {"message": message}
+
+    def connect(self, http: httpx2.AsyncClient) -> None:
+        self._client = http
+
+    async def send(self, payload: Json) -> Response:
+        response = await self._client.post(
+            f"{self.endpoint.url}/api/chat",
+            content=encode(payload),
+            params=self.endpoint.query,
+            headers={"content-type": "application/json"} | self.auth_headers | self.headers,
+        )
+        return response_of(response)
+
+    def _grow_to(self, tokens: float) -> None:
+        while self._context < tokens and not self.options.window:
+            self._context *= 2
+        self._context = min(self._context, self.window or self._context)
+
+
+def _message(message: Message, names: dict[str, str]) -> Json:
+    written: Json = {"role": message.role, "content": message.content}
+    if message.tool_call_id:
+        written["tool_name"] = names.get(message.tool_call_id, "")
+    if message.tool_calls:
+        written["tool_calls"] = [
+            {"function": {"name": call.name, "arguments": arguments_object(call.arguments)}}
+            for call in message.tool_calls
+        ]
+    return written
