@@ -12,6 +12,7 @@ from pydantic import model_validator
 
 from unrot.core.request import Document, Request
 from unrot.core.specs import Tokens
+from unrot.core.tokens import OFFLINE
 from unrot.strategies.base import Rewrite
 from unrot.strategies.bm25 import Bm25
 from unrot.strategies.budget import Content, content_of, size_of
@@ -70,8 +71,11 @@ class Selects(Rewrite):
             vars(self)["chunk"] = min(max(self.budget // 3, 64), self.chunk)
         return self
 
-    def _chunk_within(self, room: int) -> int:
-        return self.chunk if self.chunk < room else room * 3 // 4
+    def _chunk_within(self, request: Request, room: int) -> int:
+        """Small enough that any passage fits, with its title."""
+        title = max([document.title for document in request.documents], key=len, default="")
+        frame = OFFLINE.count(f"{request.separator}{title}\n") + 1
+        return min(self.chunk, max(room - frame, room // 2))
 
 
 def best_first(scores: Sequence[float]) -> list[int]:

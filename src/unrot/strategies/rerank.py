@@ -45,7 +45,7 @@ class Rerank(Selects):
         if not (question := question_of(request)):
             return self._unchanged(request, before, NO_QUESTION)
         room = room_for_documents(request, self.budget, self.name)
-        passages = await passages_of(request, self._chunk_within(room))
+        passages = await passages_of(request, self._chunk_within(request, room))
         words = await passages.bm25(question)
         picked = best_first(words)[: self.candidates]
         rated = await self._score(question, [passages.texts[index] for index in picked], model)

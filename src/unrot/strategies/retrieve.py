@@ -23,7 +23,7 @@ class Retrieve(Ranker, Selects):
         if not question_of(request):
             return self._unchanged(request, before, NO_QUESTION)
         room = room_for_documents(request, self.budget, self.name)
-        ranking = await self._rank(request, self._chunk_within(room))
+        ranking = await self._rank(request, self._chunk_within(request, room))
         shorter, kept = fill(ranking.request, ranking.spans, self.budget, room, source_order=True)
         if ranking.spans and not kept:
             raise nothing_fits(self.budget, room, self.name)

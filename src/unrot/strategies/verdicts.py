@@ -19,13 +19,18 @@ from unrot.strategies.budget import NO_DOCUMENTS, size_of
 from unrot.strategies.chunks import Span, assemble
 from unrot.strategies.inner import Concurrency, each
 
-_LEAD_IN = re.compile(r"^\W*(?:answer|verdict|label)\W+")
+_CLAUSE_END = re.compile(r"[.,:;!(—]| - ")
 
 
-def verdict_of(text: str) -> str:
-    """A reply's first clause, bare: "Verdict: **Unsafe**. It deletes..." gives "unsafe"."""
-    opening = _LEAD_IN.sub("", text.casefold()).strip()
-    return " ".join(re.findall(r"[^\W_]+", re.split(r"[\n.,:;!(—]| - ", opening)[0]))
+def _bare(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text.casefold()))
+
+
+def _verdicts(text: str) -> list[str]:
+    """Where a reply may give its label: its opening clause, and the end of any line."""
+    opening = re.sub(r"(?i)^\W*(?:answer|verdict|label)\W+", "", text).strip().partition("\n")[0]
+    endings = [line.rpartition(":")[2] for line in text.splitlines()]
+    return [_bare(place) for place in (_CLAUSE_END.split(opening)[0], *endings)]
 
 
 class Classifies(BaseStrategy):
@@ -95,7 +100,7 @@ class Classifies(BaseStrategy):
             return False
         if _odds(reply):
             return _odds(reply)[self._flag_label(reply)] >= self.threshold
-        return f"{verdict_of(reply.text)} ".startswith(f"{verdict_of(self.flag)} ")
+        return _bare(self.flag) in _verdicts(reply.text)
 
     def _flag_label(self, reply: Reply) -> str:
         for label in _odds(reply):
@@ -119,7 +124,7 @@ class Classifies(BaseStrategy):
             return max(numbers, key=lambda i: _odds(replies[i]).get(label, 0))
         if self.flag and all(map(_odds, replies)):
             return max(numbers, key=lambda i: _odds(replies[i])[self._flag_label(replies[i])])
-        verdicts = [verdict_of(reply.text) for reply in replies]
+        verdicts = [_verdicts(reply.text)[0] for reply in replies]
         ranked = Counter(verdicts).most_common()
         # With no flag raised, an odd reply may be a warning in other words: pass that one on.
         return verdicts.index(ranked[0 if self.combine == "vote" else -1][0])
