@@ -25,7 +25,7 @@ def read_yaml(path: str | Path, *, as_typed: bool = False) -> Any:
         _check_size(text)
         loader = _Loader(text)
         if as_typed:
-            loader.yaml_constructors = loader.yaml_constructors | {  # type: ignore[misc]
+            loader.yaml_constructors = loader.yaml_constructors | {
                 f"tag:yaml.org,2002:{tag}": _Loader.construct_yaml_str for tag in _TYPED_TAGS
             }
         root = loader.get_single_node()

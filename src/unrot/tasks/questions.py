@@ -23,8 +23,9 @@ from unrot.tasks.question_items import Item, make_items
 from unrot.tasks.scoring import score_short_answer
 
 INSTRUCTION = "Answer the question from the documents, briefly."
+TEMPLATE = "{context}\n\nQuestion: {question}"
 _MAY_ABSTAIN = " If they do not hold the answer, say that it is not stated."
-_ROOM_FOR_ANSWER = 100
+_ROOM_FOR_ANSWER = 32
 _LENGTH_STEP = 50
 
 
@@ -153,8 +154,9 @@ class Questions(HaystackTask):
         return Request(
             instruction=self._instruction,
             query=item.question.text,
+            template=TEMPLATE,
             answer_prefix="Answer:",
-            max_output_tokens=_ROOM_FOR_ANSWER + longest,
+            max_output_tokens=_ROOM_FOR_ANSWER + longest // 2,
         )
 
 

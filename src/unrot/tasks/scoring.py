@@ -68,6 +68,8 @@ def score_short_answer(case: Case, reply: Reply) -> Score:
         return failure(reply, "named several distractors" if chosen else "")
     if chosen or all(_hedges(said, a, case) or _lists(reply.text, a, case) for a in given):
         return Score(0.0, "wrong", detail="named several candidates")
+    if _opens_with_another_number(reply.text, case):
+        return Score(0.0, "wrong", detail="named several candidates")
     if _copies_context(reply.text, case):
         return Score(0.0, "wrong", detail="copied the context")
     return Score(1.0, "correct")
@@ -190,6 +192,17 @@ def _lists(text: str, answer: str, case: Case) -> bool:
     context = fold(case.request.context())
     rivals = [other for other in others if other in context]
     return len(rivals) > 2 or sum(not mentions(evidence, rival) for rival in rivals) > 1
+
+
+def _opens_with_another_number(text: str, case: Case) -> bool:
+    """A number on a line of its own is the answer, whatever is quoted below it."""
+    line, _, rest = text.strip().partition("\n")
+    opening = words(line)
+    if not (rest and re.fullmatch(r"\W*\d[\d,.]*(?<!\.)(?: \w+)?[.*]*\s*", line)):
+        return False
+    golds = [words(answer) for answer in case.answers]
+    is_numeric = any(gold and gold[0][0].isdigit() for gold in golds)
+    return is_numeric and not any(opening[0] in gold for gold in golds)
 
 
 def _is_number_pair(word: str, gold: list[str]) -> bool:

@@ -1,0 +1,63 @@
+import sys
+from typing import Annotated
+
+from typer import Exit, Option
+
+from unrot.cli import options as o
+from unrot.cli.output import print_json
+
+
+def questions(
+    docs: Annotated[str, Option(metavar="PATH", help="Your documents: a file or a folder.")],
+    model: o.Model,
+    base_url: o.BaseUrl = None,
+    count: Annotated[int, Option(metavar="N", help="How many questions to write.")] = 20,
+    out: Annotated[
+        str, Option(metavar="FILE", help="A .csv or .jsonl file that does not exist yet.")
+    ] = "questions.csv",
+    budget: Annotated[
+        str | None, Option(metavar="5usd|1M", help="A hard cap on money or input tokens.")
+    ] = None,
+    yes: o.Yes = False,
+    as_json: o.Json = False,
+    seed: Annotated[int, Option(metavar="N", help="Chooses the passages.")] = 0,
+    params: o.Params = None,
+    api_key_env: o.ApiKeyEnv = None,
+    price: o.Price = None,
+) -> None:
+    """Draft questions from your documents, for you to review and then measure with."""
+    settings = o.to_settings({**locals(), "as_json": None})
+
+    from unrot.api.questions import draft_questions
+    from unrot.report.text import printable
+
+    saved = 0
+
+    def show(written: int) -> None:
+        nonlocal saved
+        saved = written
+        if sys.stderr.isatty():
+            print(f"{written} of {count} questions", end="\r", file=sys.stderr)
+
+    try:
+        drafts = draft_questions(**settings, on_progress=show)
+    except KeyboardInterrupt:  # unlike a measurement, this does not resume
+        kept = f"{saved} questions are in {out}" if saved else "Nothing was written"
+        print(printable(f"Interrupted. {kept}."), file=sys.stderr)
+        raise Exit(130) from None
+    if as_json:
+        print_json(drafts.to_dict())
+    else:
+        cost = drafts.usage["cost_usd"]
+        lines = [
+            f"Wrote {drafts.written} model-written questions to {drafts.path}.",
+            *(f"Rejected {number}: {reason}" for reason, number in drafts.rejected.items()),
+            *([f"Stopped early: {drafts.stopped}"] if drafts.stopped else []),
+            *drafts.warnings,
+            f"{drafts.usage['calls']:,} calls, {drafts.usage['input_tokens']:,} input tokens"
+            + (f", ${cost:.4f}." if cost else "."),
+            "Review them, then give the file to `unrot measure` as --questions.",
+        ]
+        print(printable("\n".join(lines)))
+    if drafts.stopped:
+        raise Exit(1)

@@ -1,0 +1,64 @@
+"""Write drafted questions one by one, to a file that `read_questions` takes as it is."""
+
+from __future__ import annotations
+
+import csv
+import json
+import re
+from pathlib import Path
+
+from unrot.core.errors import InputError, UnrotError
+from unrot.formats.questions import Question
+
+# A spreadsheet would run these as a formula, or change them on saving; `[` could open a list.
+_FRAGILE = re.compile(r"^[=+\-@\[\t\r]|^0\d|^[\d.]+\.\d*0$|^\d+[-/:]\d|^\d{12}")
+
+
+class DraftFile:
+    def __init__(self, path: Path, model: str) -> None:
+        if path.suffix.lower() not in (".csv", ".jsonl"):
+            raise InputError(f"{path}: drafted questions go to a .csv or .jsonl file.")
+        if path.exists():
+            raise InputError(f"{path} exists, and is never overwritten. Give another --out.")
+        self.path = path
+        self._mark = f"model-written by {model}"
+        self._is_empty = True
+
+    def create(self) -> None:
+        """Before the first call, so that nothing is paid for that cannot be kept."""
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self.path.touch(exist_ok=False)
+        except OSError as error:
+            raise InputError(f"{self.path}: cannot be written ({error.strerror}).") from None
+
+    def append(self, question: Question) -> None:
+        row = {
+            "question": question.text,
+            "answer": question.answers[0],
+            "evidence": question.evidence[0],
+            "source": question.source,
+            "provenance": self._mark,
+        }
+        is_csv = self.path.suffix.lower() == ".csv"
+        try:
+            # Without the byte-order mark, Excel garbles UTF-8.
+            with self.path.open(
+                "a", encoding="utf-8-sig" if is_csv else "utf-8", newline=""
+            ) as file:
+                if is_csv:
+                    header = [list(row)] if self._is_empty else []
+                    csv.writer(file).writerows([*header, map(_protected, row.values())])
+                else:
+                    file.write(json.dumps(row, ensure_ascii=False) + "\n")
+        except OSError as error:
+            raise UnrotError(f"{self.path}: cannot be written ({error.strerror}).") from None
+        self._is_empty = False
+
+    def remove_if_empty(self) -> None:
+        if self._is_empty:
+            self.path.unlink(missing_ok=True)
+
+
+def _protected(value: str) -> str:
+    return json.dumps([value], ensure_ascii=False) if _FRAGILE.search(value) else value
