@@ -87,7 +87,7 @@ class Classify(HaystackTask):
         return score_label(case, reply, list(self._classes), self._flag)
 
     def _pad(self, recipe: Recipe, text: Document, label: str) -> Case:
-        """Close to the length but never over it: a classifier is measured right up to its window."""
+        """Never over the length, since a classifier is measured right up to its window."""
         tried, step = [], max(1, recipe.length // 100)
         for shift in _SHIFTS:
             aim = replace(recipe, length=max(0, recipe.length + shift * step))

@@ -69,7 +69,7 @@ def write_graph(repo: str, shape: Shape, folder: Path) -> None:
     lengths = graph.input("last_position", INT32, [1]), graph.input("total", INT32, [])
     rotation = [graph.floats(table) for table in _rotary_tables(shape)]
     cache_shape: list[int | str] = [1, shape.kv_heads, "capacity", shape.head_size]
-    caches = {}
+    caches: dict[str, list[int | str]] = {}
 
     def norm(value: str, name: str) -> str:
         scale = graph.weight(f"{name}.weight")

@@ -1,0 +1,38 @@
+from typing import Annotated
+
+from typer import Option
+
+from unrot.cli import options as o
+from unrot.cli.output import print_json, stdout
+
+
+def attention(
+    model: Annotated[
+        str, Option(metavar="hf:NAME", help="A chat model; hf: alone is the embedded one.")
+    ] = "hf:",
+    task: Annotated[
+        str | None,
+        Option(metavar="NAME[:K=V,…]", help="By default your questions, or needle:distractors=4."),
+    ] = None,
+    lengths: Annotated[str, Option(metavar="SIZES", help="Prompt lengths.")] = "256,512,1k,2k",
+    samples: Annotated[int, Option(metavar="N", help="Prompts at each length.")] = 10,
+    depths: o.Depths = None,
+    docs: o.Docs = None,
+    questions: o.Questions = None,
+    system: o.System = None,
+    seed: o.Seed = None,
+    out: Annotated[str, Option(metavar="FILE", help="The plot: PNG or SVG.")] = "attention.png",
+    as_json: o.Json = False,
+) -> None:
+    """Plot where an open model's attention goes as its context grows."""
+    flags = dict(locals())
+    del flags["as_json"]
+
+    from unrot.api.attention import measure_attention
+    from unrot.report.attention import print_attention
+
+    result = measure_attention(**o.to_settings(flags))
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print_attention(result, stdout())
