@@ -80,15 +80,15 @@ async def run_measurement(settings: Settings) -> Result:
 def finish(session: Session, runner: Runner, notes: list[str]) -> Result:
     """Summarize the trials that this command asked for, and write the manifest and the report."""
     curves, store = session.curves(), session.store
-    notes = [*session.warnings(), *runner.maker.watch.warnings, *notes]
-    _save_manifest(session, runner.ledger, notes)
+    warnings = [*session.warnings(), *runner.maker.watch.warnings]
+    _save_manifest(session, runner.ledger, warnings, notes)
 
     def trials() -> Iterator[Trial]:
         for trial in store.trials():
             if trial.id in runner.ran or (trial.kind == "probe" and trial.setup.key() in curves):
                 yield trial
 
-    result = summarize(trials(), retain=session.settings.retain, warnings=notes)
+    result = summarize(trials(), retain=session.settings.retain, warnings=warnings, notes=notes)
     result = replace(result, path=store.path)
     if store.report_file:
         from unrot.report.html import write_html
@@ -116,7 +116,7 @@ def _plan(session: Session) -> Plan:
 async def _run(session: Session, plan: Plan, runner: Runner) -> list[str]:
     try:
         await session.calibrate(runner)
-        _save_manifest(session, runner.ledger, [])
+        _save_manifest(session, runner.ledger, [], [])
         if session.settings.controls:
             runner.expect(control_cells(plan, session.groups))
         if isinstance(plan, Grid):
@@ -125,10 +125,11 @@ async def _run(session: Session, plan: Plan, runner: Runner) -> list[str]:
             await runner.run(control_cells(plan, session.groups))
         return await plan.run(runner, session.groups)
     except BudgetExhausted:
-        return [
+        session.inputs.warn(
             f"The run stopped at its budget of {session.meter.purse.budget}, with trials still to "
             "do. The same command with a higher --budget goes on from here."
-        ]
+        )
+        return []
 
 
 async def _forecast(session: Session, plan: Plan, ledger: Ledger) -> Forecast:
@@ -149,11 +150,15 @@ async def _forecast(session: Session, plan: Plan, ledger: Ledger) -> Forecast:
     return forecaster.result()
 
 
-def _save_manifest(session: Session, ledger: Ledger, notes: list[str]) -> None:
+def _save_manifest(session: Session, ledger: Ledger, warnings: list[str], notes: list[str]) -> None:
     recorded = {name: getattr(session.settings, name) for name in _RECORDED}
     recorded["curves"] = [arm.setup.model_dump() for group in session.groups for arm in group]
     session.store.save_manifest(
         Manifest(
-            unrot_version=version("unrot"), settings=recorded, scales=ledger.scales, notes=notes
+            unrot_version=version("unrot"),
+            settings=recorded,
+            scales=ledger.scales,
+            warnings=warnings,
+            notes=notes,
         )
     )

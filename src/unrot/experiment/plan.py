@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from unrot.core.errors import InputError
 from unrot.core.reply import Usage
+from unrot.core.specs import format_spec
 from unrot.core.task import Task
 from unrot.experiment.cells import Arm, Cell, sample_cell
 from unrot.experiment.meter import Meter
@@ -53,12 +54,13 @@ class Grid:
 
     async def run(self, runner: Runner, groups: Sequence[Group]) -> list[str]:
         await runner.run(self.cells(groups))
-        return [
-            f"Task {task.name} has only {task.item_count} items, so each is asked more than once. "
-            "Repeats add little precision: more questions would."
-            for task in (group[0].task for group in groups)
-            if task.item_count and task.item_count < self.samples
-        ]
+        for task in (group[0].task for group in groups):
+            if task.item_count and task.item_count < self.samples:
+                task.inputs.warn(
+                    f"Task {task.name} has only {task.item_count} items, so each is asked more "
+                    "than once. Repeats add little precision: more questions would."
+                )
+        return []
 
 
 @dataclass(frozen=True)
@@ -106,8 +108,9 @@ class Adaptive:
             # Each task gets an equal share of what is left, and hands on what it does not use.
             keep = 0.0 if left is None else left * (1 - 1 / (len(groups) - number))
             message = await self._search_one(runner, group, keep)
-            about = f" of {group[0].task.name}" if len(groups) > 1 else ""
-            notes.append(f"The search{about} has ended. {message}")
+            setup = group[0].setup
+            about = f" ({format_spec(setup.task, setup.task_options)})" if len(groups) > 1 else ""
+            notes.append(f"Why the search stopped{about}: {message}")
         return notes
 
     async def _search_one(self, runner: Runner, group: Group, keep: float) -> str:

@@ -25,6 +25,7 @@ class Manifest(BaseModel, defer_build=True):
     unrot_version: str = ""
     settings: dict[str, Any] = {}  # of the latest command
     scales: dict[str, Scale] = {}  # frozen, so that a resumed run builds the same prompts
+    warnings: list[str] = []
     notes: list[str] = []
 
 
@@ -138,6 +139,10 @@ def read_trials(path: Path) -> Iterator[Trial]:
     """Every row of a run folder or a results file, in order."""
     file = trials_file(path)
     yield from Store(path).trials() if path.is_dir() else (trial for _, trial in read_rows(file))
+
+
+def read_warnings(path: Path) -> list[str]:
+    return Store(path).manifest().warnings if path.is_dir() else []
 
 
 def read_notes(path: Path) -> list[str]:

@@ -1,0 +1,17 @@
+import pytest
+
+from tests.support.lockers import read_locker
+from tests.support.server import MockServer
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with MockServer(read_locker) as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def short_backoff(monkeypatch):
+    monkeypatch.setattr("unrot.experiment.meter._FIRST_BACKOFF", 0.001)
