@@ -31,7 +31,7 @@ from unrot.models.wire import (
 
 _DEFAULT_CAP = 4_096  # the API requires one
 _LARGEST_UNSTREAMED_CAP = 21_333  # as in the SDK: longer replies outlast an idle connection
-_DISCOVERY_VERSION = "2023-06-01"
+_DISCOVERY_VERSION = "2026-10-21"  # the SDK's, which a dry run does not import
 _MAY_THINK_UNASKED = re.compile(r"claude-(?:fable|mythos|[a-z]+-[5-9])")
 _STOPS: dict[str, StopReason] = {
     "max_tokens": "output_cap",

@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from unrot.core.errors import InputError
 
 HIDDEN = "[hidden]"
-_KEY_SHAPED = re.compile(r"\b(?:sk-|AIza)[\w*.-]{6,}|\S*\*{4,}\S*")  # masked echoes too
+_KEY_SHAPED = re.compile(r"\b(?:sk-|AIza)[\w*.-]{6,}|(?<!\S)\S*\*{4,}\S*")  # masked echoes too
 _SHORTEST_REAL_SECRET = 8
 
 

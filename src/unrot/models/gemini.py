@@ -156,7 +156,7 @@ class Gemini(HostedModel):
 
     def _call(self, part: Json) -> ToolCall:
         call = object_at(part, "functionCall")
-        call_id = text_at(call, "id") or f"call_{next(self._call_numbers)}"
+        call_id = text_at(call, "id") or f"gemini_call_{next(self._call_numbers)}"
         self._signatures[call_id] = text_at(part, "thoughtSignature")
         return ToolCall(call_id, text_at(call, "name"), arguments_text(call.get("args")))
 

@@ -54,6 +54,7 @@ class HostedModel(Backend):
         self.params = Params(options.params, self.cap_names)
         # The user's own cap is sent as it is, so that is what a call has to be allowed.
         self.reasoning_room = self.params.cap
+        self.fixed_output_cap = self.params.cap or None
         self._http: httpx2.AsyncClient | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
 
