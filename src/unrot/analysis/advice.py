@@ -9,6 +9,7 @@ from unrot.analysis.verdict import main_cause
 from unrot.analysis.wording import UNSCORED, about, failures, listed, percent
 
 _WEAK_WITH_EVIDENCE = 0.7
+_SOUND = 0.9  # a control whose interval reaches this may only have been unlucky
 _NOTABLY_OVER_CHANCE = 0.1
 _NOTABLE_REFUSALS = 0.05
 
@@ -111,7 +112,12 @@ def _controls(found: Findings) -> list[str]:
             f"The model scores {percent(absent.score)} without the evidence{guessing}. "
             "Guessing or memory flatters the curve; use questions that it cannot know."
         )
-    if alone and alone.score is not None and alone.score < _WEAK_WITH_EVIDENCE:
+    if (
+        alone
+        and alone.score is not None
+        and alone.score < _WEAK_WITH_EVIDENCE
+        and (alone.high or 0) < _SOUND
+    ):
         told.append(
             f"The model scores only {percent(alone.score)} on {alone.scored:,} prompts that hold "
             "just the evidence, so some failures come from the task or the scorer, not from length."

@@ -11,7 +11,7 @@ from typing import Any
 from unrot.analysis.collect import Bill, Point, Series
 from unrot.analysis.intervals import paired_interval
 from unrot.analysis.pairing import Kind, families, pair_trials
-from unrot.analysis.result import Comparison, LengthGain, TrialCost
+from unrot.analysis.result import Comparison, Finding, LengthGain, TrialCost
 from unrot.analysis.tallies import grouped, well_scored
 from unrot.analysis.wording import UNSCORED, count, percent, points, span
 
@@ -20,19 +20,28 @@ Pair = tuple[Point, Point]
 
 def compare_all(everything: Sequence[Series], labels: Mapping[Series, str]) -> list[Comparison]:
     return [
-        _compare(kind, pairs, (labels[reference], labels[candidate]), len(matches))
+        _compare(
+            kind,
+            pairs,
+            (labels[reference], labels[candidate]),
+            len(matches),
+            simulated=reference.setup.simulated or candidate.setup.simulated,
+        )
         for kind, matches in families(everything)
         for reference, candidate in matches
         if (pairs := pair_trials(reference, candidate)) or kind == "strategy"
     ]
 
 
-def _compare(kind: Kind, pairs: Sequence[Pair], names: tuple[str, str], arms: int) -> Comparison:
+def _compare(
+    kind: Kind, pairs: Sequence[Pair], names: tuple[str, str], arms: int, *, simulated: bool
+) -> Comparison:
     lengths = dict(sorted(grouped(pairs, lambda pair: pair[1].length).items()))
     usable = {length: _usable(group) for length, group in lengths.items()}
     scored = [pair for group in usable.values() for pair in group]
     overall = _gain_fields(scored, arms)
     survived = [new.evidence_survived for _, new in pairs if new.evidence_survived is not None]
+    finding: Finding
     if not scored:
         finding = "not_comparable"
     elif overall["low"] > 0 or overall["high"] < 0:
@@ -44,7 +53,7 @@ def _compare(kind: Kind, pairs: Sequence[Pair], names: tuple[str, str], arms: in
         reference=names[0],
         candidate=names[1],
         confidence=1 - 0.05 / arms,
-        finding=finding,  # type: ignore[arg-type]
+        finding=finding,
         verdict="",
         by_length=tuple(
             LengthGain(length=length, **_gain_fields(usable[length], arms, lengths[length]))
@@ -57,10 +66,12 @@ def _compare(kind: Kind, pairs: Sequence[Pair], names: tuple[str, str], arms: in
     )
     unusable = [pair for length in lengths if not usable[length] for pair in lengths[length]]
     told = [
-        _headline(comparison, arms),
+        _headline(comparison, scored, arms),
         _at_extremes(comparison, usable, arms),
+        _left_out(len(pairs) - len(unusable) - len(scored)),
         *(_one_sided(unusable, names, side) for side in (0, 1)),
         _price(comparison),
+        "These figures are simulated." if simulated else "",
     ]
     return replace(comparison, verdict=" ".join(sentence for sentence in told if sentence))
 
@@ -109,7 +120,7 @@ def _mean_cost(bills: Sequence[Bill | None]) -> TrialCost | None:
     )
 
 
-def _headline(found: Comparison, arms: int) -> str:
+def _headline(found: Comparison, scored: Sequence[Pair], arms: int) -> str:
     if found.finding == "not_comparable":
         return f"{found.candidate} has no scored trial in common with {found.reference}."
     if found.kind == "strategy":
@@ -120,11 +131,21 @@ def _headline(found: Comparison, arms: int) -> str:
         verbs = {"better": "beats", "worse": "does worse than"}
         claim = f"{verbs.get(found.finding, 'does not clearly differ from')} {found.reference}"
     allowing = f", allowing for {arms} comparisons" if arms > 1 else ""
+    if all(point.score in (0, 1) for pair in scored for point in pair):
+        old, new = (sum(pair[side].score == 1 for pair in scored) for side in (0, 1))
+        scores = f"{new:,} against {old:,} correct of {found.pairs:,}"
+    else:
+        scores = f"{percent(found.candidate_score)} against {percent(found.reference_score)}"
+        scores += f" over {count(found.pairs, 'pair')}"
     return (
-        f"{found.candidate} {claim}: {percent(found.candidate_score)} against "
-        f"{percent(found.reference_score)} over {count(found.pairs, 'pair')}, a difference of "
-        f"{points(found.gain)} points (95% interval {points(found.low)} to "
-        f"{points(found.high)}{allowing})."
+        f"{found.candidate} {claim}: {scores}, or {points(found.gain)} points "
+        f"(95% interval {points(found.low)} to {points(found.high)}{allowing})."
+    )
+
+
+def _left_out(pairs: int) -> str:
+    return (
+        f"That leaves out {count(pairs, 'pair')} in which one side has no score." if pairs else ""
     )
 
 

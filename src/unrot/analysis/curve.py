@@ -52,7 +52,8 @@ def build_curve(found: Findings, label: str) -> Curve:
         unanswerable=tallies.unanswerable(points),
         usage=series.ledger.total(),
         _exhibits=Exhibits(
-            headline=sentences[0],
+            sentences=tuple(sentences),
+            why=verdict.why(found),
             brief=verdict.brief(found),
             bands=bands,
             cells=heat_cells(placed, bands, rows),

@@ -52,7 +52,8 @@ class Cell:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Exhibits:
-    headline: str  # the verdict's first sentence
+    sentences: tuple[str, ...]  # of the verdict
+    why: str  # how the trials past the limit failed
     brief: str  # the effective length, for a table's cell
     bands: tuple[Band, ...]
     cells: tuple[Cell, ...]

@@ -11,6 +11,12 @@ from unrot.core.specs import format_spec
 from unrot.core.trial import Setup
 
 BARE = "bare model"
+_ABILITIES = {
+    "needle": "literal",
+    "needle-semantic": "semantic",
+    "uuid-chain": "multi-hop",
+    "multi-needle": "aggregation",
+}
 
 
 def model_name(setup: Setup) -> str:
@@ -41,6 +47,9 @@ def label_all(setups: Sequence[Setup], *, ignoring: Sequence[str] = ()) -> list[
         after = {tuple(each.get(part) for part in [*shown, name]) for each in traits}
         if len(after) > len(before):
             shown.append(name)
+    if "task" in shown and len({setup.task for setup in setups}) == 1 and not setups[0].suite:
+        for each in traits:  # only options differ, so the task's name adds nothing
+            each["task"] = each["task"].partition(":")[2] or "default options"
     if not shown:
         return [title(setup) for setup in setups]
     labels = [" · ".join(each[n] for n in shown if n in each) or "default" for each in traits]
@@ -66,6 +75,13 @@ def settings(setup: Setup) -> tuple[tuple[str, str], ...]:
     return tuple((name, text) for name, text in listed.items() if text)
 
 
+def _ability(setup: Setup) -> str | None:
+    if setup.suite != "standard":
+        return None
+    has_distractors = setup.task == "needle" and setup.task_options.get("distractors")
+    return "distractors" if has_distractors else _ABILITIES.get(setup.task)
+
+
 def _traits(setup: Setup) -> dict[str, str]:
     optional = {
         "judge": setup.judge and f"judge {setup.judge}",
@@ -78,7 +94,7 @@ def _traits(setup: Setup) -> dict[str, str]:
     }
     return {
         "model": model_name(setup),
-        "task": task_name(setup),
+        "task": _ability(setup) or task_name(setup),
         "strategy": setup.strategy or BARE,
         **_flatten(setup.model_settings),
         "seed": f"seed {setup.seed}",

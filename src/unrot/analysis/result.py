@@ -14,6 +14,7 @@ RESULT_FORMAT = 1
 Status = Literal[
     "estimated", "beyond_tested", "below_tested", "baseline_too_weak", "insufficient_data"
 ]
+Finding = Literal["better", "worse", "no_clear_difference", "not_comparable"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,7 +153,7 @@ class Comparison(Gain):
     reference: str  # curves' labels
     candidate: str
     confidence: float  # of each interval: above 0.95 where several share the 5% risk
-    finding: Literal["better", "worse", "no_clear_difference", "not_comparable"]
+    finding: Finding
     verdict: str
     by_length: tuple[LengthGain, ...]
     evidence_survival: float | None
@@ -189,11 +190,12 @@ class Result:
     warnings: tuple[str, ...]
     verdict: str
     next_step: str
+    notes: tuple[str, ...] = ()  # such as why a search stopped
     comparisons: tuple[Comparison, ...] = ()
     benchmarks: tuple[BenchmarkScore, ...] = ()
     path: Path | None = None  # where the trials are
     _subject: str = field(default="", repr=False, compare=False)  # what was measured
-    _headline: str = field(default="", repr=False, compare=False)  # the verdict's first sentence
+    _paragraphs: tuple[str, ...] = field(default=(), repr=False, compare=False)  # of the verdict
 
     def to_dict(self) -> dict[str, Any]:
         return {"format_version": RESULT_FORMAT, **_plain(self)}

@@ -16,9 +16,15 @@ from unrot.analysis.wording import count, listed
 from unrot.core.errors import InputError
 from unrot.core.trial import Setup, Trial
 
+_WEAK = ("baseline_too_weak", "below_tested")
+
 
 def summarize(
-    trials: Iterable[Trial], *, retain: float | None = None, warnings: Sequence[str] = ()
+    trials: Iterable[Trial],
+    *,
+    retain: float | None = None,
+    warnings: Sequence[str] = (),
+    notes: Sequence[str] = (),
 ) -> Result:
     """Reads the trials once. `retain` overrides the share of the baseline that each run stored."""
     if retain is not None and not 0 < retain < 1:
@@ -30,9 +36,10 @@ def summarize(
             curves=(),
             usage=usage,
             warnings=tuple(warnings),
+            notes=tuple(notes),
             verdict=headline,
             next_step="Run the measurement again; if a budget stopped it, raise `--budget`.",
-            _headline=headline,
+            _paragraphs=(headline,),
         )
     everything = _in_order(everything)
     setups = [series.setup for series in everything]
@@ -42,17 +49,18 @@ def summarize(
     comparisons = tuple(compare_all(everything, names))
     benchmarks = tuple(benchmark_scores(found))
     lead = _lead(curves)
-    headline, *rest = _verdict(lead, curves, comparisons, benchmarks)
+    paragraphs = tuple(filter(None, _verdict(lead, curves, comparisons, benchmarks)))
     return Result(
         curves=curves,
         usage=usage,
         warnings=tuple(dict.fromkeys([*warnings, *_cautions(found)])),
-        verdict=" ".join(filter(None, [headline, *rest])),
-        next_step=_next_step(found[lead.label], comparisons),
+        verdict=" ".join(paragraphs),
+        next_step=_next_step(found[lead.label], curves, comparisons),
+        notes=tuple(notes),
         comparisons=comparisons,
         benchmarks=benchmarks,
         _subject=_subject(setups),
-        _headline=headline,
+        _paragraphs=paragraphs,
     )
 
 
@@ -84,37 +92,43 @@ def _verdict(
     comparisons: Sequence[Comparison],
     benchmarks: Sequence[BenchmarkScore],
 ) -> list[str]:
-    headline = lead._exhibits.headline
-    own = [headline, lead.verdict.removeprefix(headline).strip()]
+    own, bare = list(lead._exhibits.sentences), [c for c in curves if not c.strategy]
     if len(curves) == 1:
         return own
-    bare = [curve for curve in curves if not curve.strategy]
     if len(bare) == 1:
         arms = [c for c in comparisons if c.reference == lead.label and c.finding == "better"]
-        best = max(arms, key=lambda arm: arm.gain or 0, default=None)
-        return [*own, best.verdict if best else ""]
-    simulated = " The model is simulated." if all(curve.simulated for curve in curves) else ""
+        return [*own, max(arms, key=lambda arm: arm.gain or 0).verdict if arms else ""]
     if len(benchmarks) == 1 and benchmarks[0].benchmark == "ruler":
-        first, _, rest = benchmarks[0].verdict.partition(" tokens. ")
-        return [f"{first} tokens.", rest]
-    if len(comparisons) == 1 and not any(curve.effective_length.tokens for curve in curves):
-        first, _, rest = comparisons[0].verdict.partition("). ")
-        return [f"{first})." if rest else first, rest + simulated]
-    if not lead.effective_length.tokens or not lead.reliable_to:
-        told = [f"{curve.label}: {curve._exhibits.brief}." for curve in curves[:6]]
-        return [f"No effective length was pinned down on {count(len(curves), 'curve')}.", *told]
-    weak = ("baseline_too_weak", "below_tested")
-    unmeasured = [c.label for c in bare if c.effective_length.status in weak]
-    return [
-        f"{lead.label} has the shortest measured limit: {lead._exhibits.brief} tokens.",
-        lead.verdict,
-        f"Already weak at the shortest length: {listed(unmeasured)}." if unmeasured else "",
-    ]
+        return benchmarks[0].verdict.replace(". ", ".\n", 1).splitlines()
+    if len(comparisons) == 1 and not any(curve.reliable_to for curve in curves):
+        return comparisons[0].verdict.replace("). ", ").\n", 1).splitlines()
+    return _across(lead, bare or curves)
 
 
-def _next_step(lead: Findings, comparisons: Sequence[Comparison]) -> str:
+def _across(lead: Curve, curves: Sequence[Curve]) -> list[str]:
+    """Several tasks or models: which gives way first."""
+    weak = [c.label for c in curves if c.effective_length.status in _WEAK]
+    already = f"Already weak at the shortest length: {listed(weak)}." if weak else ""
+    if lead.effective_length.tokens and lead.reliable_to:
+        shortest = f"The shortest limit found is {lead._exhibits.brief} tokens ({lead.label})."
+        return [shortest, f"{lead.label}: {lead.verdict}", already]
+    if all(c.reliable_to and c.effective_length.status == "beyond_tested" for c in curves):
+        least = min(curves, key=lambda curve: curve.reliable_to or 0)
+        return [
+            f"No limit was found on any of the {len(curves)} curves, as far as they were scored.",
+            f"{least.label}: {least.verdict}",
+        ]
+    unscored = [c for c in curves if not all(row.in_fit for row in c.by_length)]
+    shown = next(iter(unscored), lead)
+    headline = f"No effective length could be estimated for these {len(curves)} curves."
+    return [headline, f"{shown.label}: {shown.verdict}", already]
+
+
+def _next_step(lead: Findings, curves: Sequence[Curve], comparisons: Sequence[Comparison]) -> str:
     arms = [each for each in comparisons if each.kind == "strategy"]
-    if any(arm.finding == "better" for arm in arms):
+    overflowed = any("overflow" in row.outcomes for row in lead.gaps)
+    reaches_further = any(c.strategy and (c.reliable_to or 0) > lead.unbroken_to for c in curves)
+    if any(arm.finding == "better" for arm in arms) or (overflowed and reaches_further):
         return "Run `unrot tune` to confirm a strategy on fresh items and get a policy to ship."
     if arms and lead.fit.tokens:
         return "No strategy clearly helped overall. `unrot tune` tries others, and other sizes."

@@ -61,7 +61,7 @@ def by_length(points: Iterable[Point]) -> tuple[LengthScore, ...]:
 
 def pool_lengths(points: Sequence[Point], rows: Sequence[LengthScore]) -> tuple[Band, ...]:
     """A search leaves many lengths with few trials each, which read as noise one by one."""
-    is_grid = len({row.attempted for row in rows}) == 1 and rows[0].attempted >= 10
+    is_grid = min(row.attempted for row in rows) >= 10
     if len(rows) <= (40 if is_grid else _MOST_BANDS - 2):
         return tuple(Band(row.length, row.length, row) for row in rows)
     doublings = math.log2(rows[-1].length / rows[0].length)

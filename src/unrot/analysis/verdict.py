@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from unrot.analysis.effective_length import Estimate
 from unrot.analysis.findings import UNANSWERED, Findings, claim
 from unrot.analysis.result import LengthScore
-from unrot.analysis.wording import UNSCORED, about, listed, percent, span
+from unrot.analysis.wording import SCORED, UNSCORED, about, listed, percent, span
 
 _CAUSES = {
     "truncated": "the server truncated the prompt",
@@ -44,10 +44,24 @@ def brief(found: Findings) -> str:
         return f"about {about(reliable)}"
     if reliable:
         cause = f", then {UNSCORED[main_cause(found.gaps)]}" if found.gaps else ""
-        return f"at least {_figure(found, reliable)}{cause}"
+        doubt = "unclear, " if fit.status == "insufficient_data" else ""
+        return f"{doubt}at least {_figure(found, reliable)}{cause}"
     if found.gaps or found.strict:
-        return "unknown: unscored trials"
+        return f"unknown ({UNSCORED[main_cause(found.gaps)]})" if found.gaps else "unknown"
     return "one length only" if len(found.rows) == 1 else "too few trials"
+
+
+def why(found: Findings) -> str:
+    """What kind of failure takes over past the limit."""
+    past = [row for row in found.kept if found.fit.tokens and row.length > found.fit.tokens]
+    outcomes = sum((Counter(row.outcomes) for row in past), Counter[str]())
+    kinds = [
+        (name, n) for name, n in outcomes.most_common() if name in SCORED and name != "correct"
+    ]
+    if not kinds:
+        return ""
+    failed = listed([f"{n:,} {SCORED[name]}" for name, n in kinds])
+    return f"Past the limit, of {sum(row.scored for row in past):,} replies: {failed}."
 
 
 def main_cause(rows: Sequence[LengthScore]) -> str:
@@ -138,8 +152,8 @@ def _baseline(found: Findings) -> str:
     if len(found.kept) < 2 or fit.status in ("baseline_too_weak", "below_tested"):
         return ""
     return (
-        f"The limit is where the score falls to {found.retain:.0%} of its baseline, "
-        f"which is {percent(fit.baseline)} at {fit.baseline_length:,} tokens."
+        f"The limit is where the fitted score falls to {found.retain * 100:g}% of its baseline, "
+        f"which is {fit.baseline:.0%} at {fit.baseline_length:,} tokens."
     )
 
 
@@ -155,7 +169,7 @@ def _phrase(fit: Estimate) -> str:
 
 def _estimate(fit: Estimate) -> str:
     low = about(fit.low or fit.baseline_length or 0)
-    high = about(fit.high) if fit.high else "past the longest length scored"
+    high = about(fit.high) if fit.high else f"over {fit.curve[-1][0]:,}"
     return f"about {about(fit.tokens or 0)} tokens, 95% interval {low} to {high}"
 
 

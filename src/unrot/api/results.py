@@ -12,7 +12,7 @@ from unrot.analysis.result import Result
 from unrot.analysis.summary import summarize
 from unrot.core.errors import InputError
 from unrot.core.trial import Trial
-from unrot.experiment.store import Store, read_notes, read_trials
+from unrot.experiment.store import Store, read_notes, read_trials, read_warnings
 from unrot.formats.results.chroma import read_chroma
 from unrot.formats.results.imported import Imported
 from unrot.formats.results.niah_v1 import read_niah_v1
@@ -34,7 +34,8 @@ def load_results(*paths: str | Path, retain: float | None = None) -> Result:
     """Analyse stored trials. `retain` is the share of the baseline that sets the limit."""
     sources = _sources(paths)
     warnings: list[str] = []
-    result = summarize(_trials(sources, warnings), retain=retain)
+    notes = list(dict.fromkeys(note for source in sources for note in read_notes(source)))
+    result = summarize(_trials(sources, warnings), retain=retain, notes=notes)
     return replace(
         result,
         warnings=tuple(dict.fromkeys([*warnings, *result.warnings])),
@@ -90,7 +91,7 @@ def _inside(folder: Path) -> list[Path]:
     if Store(folder).trials_file.is_file():
         return [folder]
     runs = sorted(folder.glob("*/trials.jsonl"))
-    patterns = ("*.jsonl", "*evaluated.csv", "**/*.json")
+    patterns = ("*.jsonl", "*evaluated*.csv", "**/*.json")
     others = (sorted(folder.glob(pattern)) for pattern in patterns)
     files = runs or [file for group in others for file in group if file.is_file()]
     if not files:
@@ -109,7 +110,7 @@ def _trials(sources: Sequence[Path], warnings: list[str]) -> Iterator[Trial]:
     for source in sources:
         with _explained("read", source):
             if source.is_dir():
-                warnings.extend(read_notes(source))
+                warnings.extend(read_warnings(source))
                 yield from unpack(read_niah_v2(Store(source).trials_file))
                 yield from read_trials(source)
             elif source.suffix.lower() == ".jsonl":
@@ -119,7 +120,7 @@ def _trials(sources: Sequence[Path], warnings: list[str]) -> Iterator[Trial]:
                     raise InputError(f"{source} holds no results. {_READABLE}")
                 yield from (*theirs, *first)
                 yield from ours
-            elif suffix_of(source) == ".csv":
+            elif source.suffix.lower() == ".csv":
                 yield from unpack(read_chroma(source))
             elif suffix_of(source) != ".json":
                 raise InputError(f"{source} is not a kind of file that holds results. {_READABLE}")

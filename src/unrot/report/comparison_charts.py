@@ -67,11 +67,17 @@ def cost_chart(
     bottom = top + 190
     y = canvas.percent_axis(LEFT, RIGHT, top, bottom)
     ticks = _round_ticks(max(spent.values()))
-    x = linear(0, ticks[-1], LEFT + 10, RIGHT - 20)
+    x = linear(0, ticks[-1], LEFT + 10, RIGHT - 30)
+    taken: list[tuple[float, float]] = []
     for number, (label, (score, _)) in enumerate(marks.items(), 1):
-        tip = f"{label}: {percent(score)} for {written(spent[label])}"
-        canvas.dot(x(spent[label]), y(score), colours.get(label, COLOURS[-1]), tip, radius=9)
-        canvas.text(x(spent[label]), y(score) + 4, str(number), "middle", size=11, fill="#fff")
+        at, colour = (x(spent[label]), y(score)), colours.get(label, COLOURS[-1])
+        canvas.dot(*at, colour, f"{label}: {percent(score)} for {written(spent[label])}", radius=6)
+        # Marks can coincide, but their numbers must not.
+        beside = (at[0] + 9, at[1] + 4)
+        while any(math.dist(beside, other) < 11 for other in taken):
+            beside = (beside[0] + 11, beside[1])
+        taken.append(beside)
+        canvas.text(*beside, str(number), size=13, fill=colour, font_weight=700)
     caption = "Cost of 1,000 questions" if priced else "Tokens for one question"
     labels = [(x(tick), written(tick)) for tick in ticks]
     canvas.x_labels(labels, bottom, f"{caption}, inner calls included")

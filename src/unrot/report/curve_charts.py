@@ -59,7 +59,7 @@ def curve_chart(curve: Curve) -> str:
     if curve.baseline and estimate.status in ("estimated", "beyond_tested", "below_tested"):
         level = y(curve.baseline * curve.retain)
         canvas.line((LEFT, level), (RIGHT, level), MUTED, dashed=True)
-        canvas.text(LEFT + 4, level + 14, f"{curve.retain:.0%} of baseline")
+        canvas.text(LEFT + 4, level + 14, f"{curve.retain * 100:g}% of baseline")
     taken = LEFT
     if estimate.tokens:
         at, label = x(estimate.tokens), f"about {about(estimate.tokens)}"

@@ -33,7 +33,6 @@ def _render(result: Result) -> str:
         overview = [by_curve[0].pop("curve")]
     page = pages.get_template("report.html").render(
         result=result,
-        rest=result.verdict.removeprefix(result._headline).strip(),
         simulated=[curve.simulated for curve in result.curves],
         overview=overview,
         comparison_charts=charts.comparison_charts(result).values(),

@@ -11,12 +11,14 @@ from unrot.analysis.result import (
     Comparison,
     Curve,
     Gain,
+    LengthScore,
     Spending,
     Tally,
     TrialCost,
 )
 from unrot.analysis.wording import UNKNOWN, about, count, dollars, failures, percent, points
 from unrot.report.failure_charts import ENDINGS, RATES
+from unrot.report.svg import compact
 
 _CONTROLS = {"evidence_only": "evidence alone", "evidence_absent": "evidence left out"}
 
@@ -67,18 +69,31 @@ def control_table(curve: Curve) -> Table:
 
 
 def overview_table(curves: Sequence[Curve]) -> Table:
-    def row(curve: Curve) -> list[str]:
-        estimate, scored = curve.effective_length, [r for r in curve.by_length if r.in_fit]
-        low = about(estimate.low) if estimate.low else "?"
-        interval = f"{low} to {about(estimate.high)}" if estimate.high else f"{low} or more"
-        first, last = scored[:1], scored[1:][-1:]
-        ends = [
-            f"{percent(r[0].score)} at {r[0].length:,}" if r else UNKNOWN for r in (first, last)
-        ]
-        return [curve.label, curve._exhibits.brief, interval if estimate.tokens else UNKNOWN, *ends]
+    if all(len(curve.by_length) == 1 for curve in curves):
+        rows = [[c.label, f"{c.by_length[0].length:,}", *_scores(c.by_length[0])] for c in curves]
+        return Table(["", "Tokens", "Score", "95% interval", "Scored"], rows)
+    scored = [[row for row in curve.by_length if row.in_fit] for curve in curves]
+    first = _end_column("Shortest", [rows[0] if rows else None for rows in scored])
+    last = _end_column("Longest", [rows[-1] if rows[1:] else None for rows in scored])
+    head = ["", "Effective length", "95% interval"]
+    rows = [head, *([c.label, c._exhibits.brief, _interval(c)] for c in curves)]
+    rows = [[*row, *ends] for row, *ends in zip(rows, first, last, strict=True)]
+    return Table(rows[0], rows[1:], (0, 1))
 
-    head = ["", "Effective length", "95% interval", "Shortest", "Longest"]
-    return Table(head, [row(curve) for curve in curves])
+
+def _end_column(name: str, rows: Sequence[LengthScore | None]) -> list[str]:
+    """A heading, then a score for each curve. A length that they share goes in the heading."""
+    lengths = {row.length for row in rows if row}
+    if len(lengths) == 1:
+        return [f"At {lengths.pop():,}", *(percent(row.score if row else None) for row in rows)]
+    return [name, *(f"{percent(r.score)} at {compact(r.length)}" if r else UNKNOWN for r in rows)]
+
+
+def _interval(curve: Curve) -> str:
+    estimate = curve.effective_length
+    if not (estimate.tokens and estimate.low and curve.reliable_to == estimate.tokens):
+        return UNKNOWN
+    return about(estimate.low) + (f"–{about(estimate.high)}" if estimate.high else " or more")
 
 
 def endings_table(curves: Sequence[Curve]) -> Table:
@@ -166,6 +181,12 @@ def remarks(curve: Curve) -> list[str]:
     return lines
 
 
+def depth_line(curve: Curve) -> str:
+    """Empty unless the depths really differ."""
+    matters = curve.position.worst_depth is not None or curve.position.u_shaped
+    return curve._exhibits.position if matters else ""
+
+
 def controls_line(curve: Curve) -> str:
     parts = [
         f"{percent(row.score)} with the {_CONTROLS[name]} ({_scored(row)} scored)"
@@ -185,7 +206,7 @@ def _scored(row: Tally) -> str:
 
 
 def _scores(row: Tally) -> list[str]:
-    interval = UNKNOWN if row.low is None else f"{row.low * 100:.0f}–{percent(row.high)}"
+    interval = UNKNOWN if row.low is None else f"{row.low * 100:.0f}–{row.high:.0%}"
     return [percent(row.score), interval, _scored(row)]
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -12,6 +14,7 @@ from unrot.report import tables
 from unrot.report.text import printable
 
 _MAX_LINES = 8  # of comparisons or of warnings; the HTML report and the JSON have them all
+_LABEL_WIDTH = 26
 _STYLES = {"better": "green", "worse": "red"}
 
 
@@ -29,8 +32,12 @@ def print_verdict(result: Result, console: Console) -> None:
 
     curves = result.curves
     say(result._subject, "dim")
-    say(result._headline, "bold")
-    say(result.verdict.removeprefix(result._headline).strip())
+    for number, paragraph in enumerate(result._paragraphs):
+        say(paragraph, "" if number else "bold")
+    for score in result.benchmarks:
+        if score.benchmark == "ruler":
+            say("" if score.verdict in result.verdict else score.verdict)
+            _print_table(tables.benchmark_table(score), console)
     if len(curves) == 1:
         _print_table(tables.length_table(curves[0], all_metrics=False), console)
         for line in _findings(curves[0]):
@@ -38,21 +45,19 @@ def print_verdict(result: Result, console: Console) -> None:
     elif curves:
         _print_table(tables.overview_table(curves), console)
     for score in result.benchmarks:
-        if score.verdict not in result.verdict:
+        if score.benchmark != "ruler":
             say(score.verdict)
-        _print_table(tables.benchmark_table(score), console)
     unsaid = [each for each in result.comparisons if each.verdict not in result.verdict]
     say_some([(each.verdict, _STYLES.get(each.finding, "")) for each in unsaid], "comparisons")
     say_some([(warning, "yellow") for warning in result.warnings], "warnings", "Warning: ")
+    say_some([(note, "") for note in result.notes], "notes")
     if result.usage.input_tokens:
         say(tables.usage_line(result.usage), "dim")
     say(result.next_step, "cyan", "Next: ")
 
 
 def _findings(curve: Curve) -> list[str]:
-    depth_matters = curve.position.worst_depth is not None or curve.position.u_shaped
-    position = curve._exhibits.position if depth_matters else ""
-    return [position, *tables.remarks(curve), tables.controls_line(curve)]
+    return [tables.depth_line(curve), *tables.remarks(curve), tables.controls_line(curve)]
 
 
 def _print_table(table: tables.Table, console: Console) -> None:
@@ -63,5 +68,15 @@ def _print_table(table: tables.Table, console: Console) -> None:
             Text(name), justify="left" if is_text else "right", no_wrap=not is_text, overflow="fold"
         )
     for row in table.rows:
-        drawn.add_row(*(Text(printable(cell)) for cell in row))
+        drawn.add_row(*(Text(printable(cell)) for cell in [_wrap_spec(row[0]), *row[1:]]))
     console.print(drawn)
+
+
+def _wrap_spec(label: str) -> str:
+    """A spec has no spaces, so it would otherwise be broken inside a word."""
+    lines = [""]
+    for part in re.split(r"(?<=[:+/])|(?<=,)(?=\D)|(?<= · )", label):
+        if lines[-1] and len(lines[-1]) + len(part) > _LABEL_WIDTH:
+            lines.append("  ")
+        lines[-1] += part
+    return "\n".join(lines)

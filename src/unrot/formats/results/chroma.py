@@ -36,11 +36,25 @@ class _Columns(_Judged):
     needle_depth: Annotated[float, Field(ge=0, le=100)] | None = None
 
 
+class _Copied(Row):
+    num_words: int = Field(gt=1)
+    index: int = Field(ge=0)
+    token_count: int = Field(gt=0)
+    output: str
+    levenshtein_score: float = Field(ge=0, le=1)
+    modified_word_present: bool
+    delta: int
+    common_word: str
+    modified_word: str
+
+
 def read_chroma(path: Path) -> Imported:
+    with path.open("rb") as file:
+        if b"levenshtein_score" in file.readline():
+            return _repeated_words(path, read_rows(path, _Copied))
     rows = read_rows(path, _Columns)
-    stem = Path(path.name.removesuffix(".gz")).stem
-    name = _NAME.fullmatch(stem)
-    model, variant = (name["model"], name["variant"]) if name else (stem, "")
+    name = _NAME.fullmatch(path.stem)
+    model, variant = (name["model"], name["variant"]) if name else (path.stem, "")
     if rows[0].approximate_input_length is not None:
         _require(path, rows, "approximate_input_length", "needle_depth")
         return _needle(path, rows, model, variant)
@@ -96,6 +110,27 @@ def _memory(path: Path, rows: list[_Columns], model: str, variant: str | None) -
         for place, row in enumerate(rows)
     ]
     return Imported(trials)
+
+
+def _repeated_words(path: Path, rows: list[_Copied]) -> Imported:
+    """Every such file is named evaluated_results.csv, so its folder stands for the model."""
+    options = {"common": rows[0].common_word, "odd": rows[0].modified_word}
+    model = path.resolve().parent.name if path.stem == "evaluated_results" else path.stem
+    setup = Setup(model=model, task="repeated-words", task_options=options, source=_SOURCE)
+    lengths = {row.num_words: row.token_count for row in rows}
+    trials = [
+        imported_trial(
+            setup,
+            Recipe(0, lengths[row.num_words], min(100 * row.index / (row.num_words - 1), 100)),
+            _row(path, place),
+            reply=row.output,
+            outcome={0.0: "wrong", 1.0: "correct"}.get(row.levenshtein_score, "partial"),
+            score=row.levenshtein_score,
+            metrics={"odd_word_present": row.modified_word_present, "word_delta": row.delta},
+        )
+        for place, row in enumerate(rows)
+    ]
+    return Imported(trials, [f"{path}: Chroma leaves refusals out of this file."])
 
 
 def _row(path: Path, place: int) -> tuple[str, int]:

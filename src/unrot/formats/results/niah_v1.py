@@ -71,6 +71,8 @@ def _rows(file: Path) -> list[_Graded]:
         raise InputError(
             f"{file}, line {error.lineno}: not valid JSON: {error.msg}. Restore or remove the file."
         ) from None
+    if content == []:
+        raise InputError(f"{file} has no rows.")
     rows = []
     for place, record in enumerate(content if isinstance(content, list) else [content], 1):
         try:

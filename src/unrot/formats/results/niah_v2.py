@@ -154,7 +154,8 @@ def _trials(run: list[_Result]) -> Iterator[Trial]:
         cell = (setup.key(), row.context_length, row.target_depth_percent)
         recipe = Recipe(asked[cell], row.context_length, row.target_depth_percent, row.seed or 0)
         asked[cell] += 1
-        usage = row.usage and Usage(row.usage.input_tokens or 0, row.usage.output_tokens or 0)
+        used = row.usage
+        usage = Usage(used.input_tokens or 0, used.output_tokens or 0) if used else None
         needles = row.recipe.needle_placements if row.recipe else ()
         yield imported_trial(
             setup,

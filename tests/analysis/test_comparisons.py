@@ -1,0 +1,103 @@
+import pytest
+
+from tests.support.trials import beyond, call, grid, perfect, rotting, setup, trial
+from unrot.analysis.summary import summarize
+
+BARE, ARM = setup(), setup(strategy="retrieve:budget=1000")
+TWO = [1000, 16000]
+
+
+def test_an_arm_that_helps_shows_its_gain_and_net_cost():
+    calls = [call(3000, "summarize", cached=2000), call(1000), call(9000, "judge", seconds=30)]
+    arm = grid(ARM, lambda item, n: {"evidence_survived": item > 4}, TWO, calls=calls)
+    result = summarize(arm + grid(BARE, beyond(1000, "wrong"), TWO))
+    (found,) = result.comparisons
+    assert (found.reference, found.candidate) == ("bare model", "retrieve:budget=1000")
+    assert (found.finding, found.gain, found.pairs) == ("better", 0.5, 100)
+    assert [row.gain for row in found.by_length] == [0, 1]
+    assert found.evidence_survival == 0.9
+    cost = found.candidate_cost
+    assert (cost.calls, cost.input_tokens, cost.cached_input_tokens) == (2, 4000, 2000)
+    assert (cost.cost_usd, cost.seconds) == (pytest.approx(0.002), 2)
+    assert found.reference_cost.cost_usd == pytest.approx(0.0085)
+    assert "retrieve:budget=1000 helps" in result.verdict
+    assert "costs 24% as much" in result.verdict
+    assert "unrot tune" in result.next_step
+
+
+def test_a_reply_that_is_scored_again_keeps_its_cost():
+    again = trial(ARM, 0, 1000, calls=[call(50, "judge")])
+    (found,) = summarize([trial(BARE, 0, 1000), trial(ARM, 0, 1000, "wrong"), again]).comparisons
+    assert (found.candidate_score, found.candidate_cost.input_tokens) == (1, 1000)
+
+
+def test_an_arm_that_hurts_is_said_to_hurt():
+    (found,) = summarize(grid(BARE, perfect, TWO) + grid(ARM, rotting(2000), TWO)).comparisons
+    assert found.finding == "worse"
+    assert "hurts" in found.verdict
+
+
+def test_a_loss_at_one_length_is_not_hidden_by_a_gain_at_another():
+    rows = grid(BARE, beyond(1000, "wrong"), TWO)
+    rows += grid(ARM, lambda item, n: "wrong" if n == 1000 and item < 25 else "correct", TWO)
+    (found,) = summarize(rows).comparisons
+    assert "At 16,000 tokens it gains 100 points. At 1,000 tokens it loses 50" in found.verdict
+
+
+def test_more_arms_widen_each_interval():
+    rows = grid(BARE, rotting(5600), TWO) + grid(ARM, rotting(9000, seed=1), TWO)
+    others = [row for name in "abc" for row in grid(setup(strategy=name), perfect, TWO)]
+    alone, among = summarize(rows).comparisons[0], summarize(rows + others).comparisons[0]
+    assert among.gain == alone.gain
+    assert among.low < alone.low < alone.high < among.high
+    assert among.confidence == 1 - 0.05 / 4
+
+
+def test_an_overflow_of_the_bare_model_is_not_a_gain():
+    result = summarize(grid(BARE, beyond(1000, "overflow"), TWO) + grid(ARM, perfect, TWO))
+    (found,) = result.comparisons
+    assert (found.finding, found.gain, found.pairs) == ("no_clear_difference", 0, 50)
+    longest = found.by_length[-1]
+    assert (longest.gain, longest.reference_score, longest.candidate_score) == (None, None, 1)
+    assert "At 16,000 tokens, bare model has no score (over the limit)" in found.verdict
+    assert "unrot tune" in result.next_step
+
+
+def test_pairs_without_a_score_are_named():
+    arm = grid(ARM, lambda item, length: "error" if item < 3 else "correct", TWO)
+    (found,) = summarize(grid(BARE, perfect, TWO) + arm).comparisons
+    assert found.pairs == 94
+    assert "leaves out 6 pairs" in found.verdict
+
+
+def test_only_the_same_items_at_the_same_place_are_paired():
+    rows = grid(BARE, perfect, TWO, 10) + grid(ARM, perfect, [1000, 4000], 4)
+    assert summarize(rows).comparisons[0].pairs == 4
+    apart = summarize(grid(BARE, perfect, TWO, 2) + grid(ARM, perfect, TWO, 2, depth=7))
+    assert apart.comparisons[0].finding == "not_comparable"
+
+
+def test_a_swept_option_is_compared_in_pairs_with_the_rest_held_still():
+    levels = [{"distractors": 10}, {}, {"distractors": 4}, {"distractors": 4, "hops": 2}]
+    result = summarize(
+        row for each in levels for row in grid(setup(task_options=each), perfect, TWO)
+    )
+    assert {(each.kind, each.reference, each.candidate) for each in result.comparisons} == {
+        ("option", "default options", "distractors=4"),
+        ("option", "default options", "distractors=10"),
+        ("option", "distractors=4", "distractors=10"),
+        ("option", "distractors=4", "distractors=4,hops=2"),
+    }
+
+
+@pytest.mark.parametrize("other", [{"model": "openai:y"}, {"model_settings": {"base_url": "b"}}])
+def test_two_deployments_are_compared_on_the_same_items(other):
+    rows = grid(BARE, perfect, TWO) + grid(setup(**other), rotting(2000), TWO)
+    (found,) = summarize(rows).comparisons
+    assert (found.kind, found.finding) == ("model", "worse")
+
+
+@pytest.mark.parametrize("other", [{"seed": 1}, {"inputs_digest": "f"}, {"task": "other"}])
+def test_different_items_are_never_paired(other):
+    rows = grid(BARE, perfect, TWO, 3) + grid(setup(model="openai:y", **other), perfect, TWO, 3)
+    assert summarize(rows).comparisons == ()
