@@ -26,6 +26,8 @@ def test_text_files_come_unchanged_in_the_order_of_their_paths():
         "a/code.py": "    x = 1\n\tprint(x)",
         "a/z/中文.md": "# 保修\n\n三年。👩‍👩‍👧 <|endoftext|>",
         "b.csv": "item,price\nprobe,1.10",
+        "c.csv": "id,kind\n1,text\n2,image",
+        "d.json": '[{"content": [{"type": "x"}]}]',
         "kept.txt": "Kept.",
     }
     found = read_documents(folder(**dict(reversed(files.items()))))

@@ -95,6 +95,13 @@ def test_filler_holds_no_rewrapped_copy_of_the_evidence():
     assert task.chance == 0.5
 
 
+def test_a_footer_that_every_document_has_does_not_rule_them_out_as_filler():
+    docs = {
+        name: f"{text} This page is for internal use only, by staff." for name, text in DOCS.items()
+    }
+    assert "Tomatoes" in cases(task_for(KEY, docs=docs))[0].request.prompt()
+
+
 def test_the_questions_words_choose_among_passages():
     task = task_for(
         {"question": "How long do customers have for refunds?", "answer": "30 days"},

@@ -202,7 +202,10 @@ def _passages(rows: list[Row], source: str) -> tuple[list[Document], str]:
         if "source" in metadata:
             metadata["origin"] = metadata["source"]
         metadata |= {"source": source, "row": str(number)}
-        documents.append(Document(row.text("text"), row.text("title"), metadata))
+        try:
+            documents.append(Document(row.text("text"), row.text("title"), metadata))
+        except InputError:  # the field holds a structure, so these are not passages
+            raise MissingColumn from None
     blank = sum(not document.text for document in documents)
     if blank == len(rows):
         raise MissingColumn

@@ -9,16 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from unrot.core.errors import InputError
-from unrot.formats.limits import MAX_NESTING
+from unrot.formats.limits import MAX_JSON_BRACKETS, MAX_NESTING, too_large
 from unrot.formats.text import read_data_text
 
-_GAP = re.compile(r"(?:[\s,]|^(?:#|//).*)*", re.MULTILINE)
+_GAP = re.compile(r"(?:[\s,]++|^(?:#|//).*)*+", re.MULTILINE)
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def read_json_values(path: Path) -> Iterator[tuple[int, Any]]:
     """Each top-level value with its line: one for JSON, many for JSON Lines."""
     text = read_data_text(path)
+    if text.count("[") + text.count("{") > MAX_JSON_BRACKETS:
+        raise too_large(path, f"{MAX_JSON_BRACKETS:,} lists and objects")
     decoder = json.JSONDecoder(
         parse_int=str,
         parse_float=str,

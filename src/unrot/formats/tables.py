@@ -133,11 +133,15 @@ def _row(place: str, values: Sequence[Any], layout: dict[str, list[int]]) -> Row
 
 def _find_header(lines: Sequence[_Line], columns: Sequence[Column]) -> int | None:
     head = [cells for _, cells in lines[:_HEADER_WITHIN]]
-    if any(column.required for column in columns):
-        fits = [at for at, cells in enumerate(head) if _has_columns(cells, columns)]
-        return fits[0] if fits else None
-    wide = [at for at, cells in enumerate(head) if sum(map(bool, cells)) > 1]
-    return wide[0] if wide else 0 if head else None
+    widths = [sum(map(bool, cells)) for cells in head]
+    required = sum(column.required for column in columns)
+    if not required:
+        return next((at for at, width in enumerate(widths) if width > 1), 0 if head else None)
+    at = next((at for at, cells in enumerate(head) if _has_columns(cells, columns)), None)
+    # One name alone may be a value in a table whose own header stands above.
+    if at and required == 1 and max(widths[:at]) >= max(widths[at], 2):
+        return None
+    return at
 
 
 def _grid_rows(where: str, lines: Iterator[_Line], columns: Sequence[Column]) -> Iterator[Row]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +20,7 @@ _STEM = 5
 _CLEAR_LEAD = 1.25  # over the second-best passage
 _PARAPHRASE_SHARE = 0.6  # of a long answer's words, by weight, that its passage must hold
 _SAMPLE = 1_000  # passages that say how common a word is
-_DISTINCTIVE_CHARS = 24
+_LEAST_MARK, _LEAST_SENTENCE_MARK = 8, 24  # bytes; anything shorter recurs by chance
 _FUNCTION_WORDS = set(
     "what which who whom when where why how many much is are was were be do does did has have "
     "can may must of in on at to for by from with and or it its we our i my you".split()
@@ -43,12 +43,22 @@ def squash(text: str) -> str:
     return re.sub(r"[\W_]+", "", text.casefold())
 
 
-def fingerprints(texts: Sequence[str]) -> set[str]:
-    """Squashed text that holds any of these shares a sentence with one of the texts."""
-    marks = {squash(sentence) for text in texts for sentence in split_sentences(text)}
-    return {m for m in marks if len(m) >= _DISTINCTIVE_CHARS} | set(
-        filter(None, map(squash, texts))
-    )
+def fingerprints(texts: Sequence[str], common: set[str]) -> set[str]:
+    """Squashed text that holds any of these repeats one of the texts, or a sentence of it."""
+    sentences = {mark for text in texts for mark in _sentence_marks(text)} - common
+    return sentences | {mark for mark in map(squash, texts) if len(mark.encode()) >= _LEAST_MARK}
+
+
+def boilerplate(passages: Sequence[Document]) -> set[str]:
+    """Sentences, such as a footer, that so many passages share that they mark no copy."""
+    sample = passages[:: len(passages) // _SAMPLE + 1]
+    counts = Counter(mark for passage in sample for mark in _sentence_marks(passage.text))
+    return {mark for mark, count in counts.items() if count > max(3, len(sample) / 20)}
+
+
+def _sentence_marks(text: str) -> set[str]:
+    marks = map(squash, split_sentences(text))
+    return {mark for mark in marks if len(mark.encode()) >= _LEAST_SENTENCE_MARK}
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,8 +14,8 @@ from unrot.core.request import Document, Request
 from unrot.core.specs import Tokens
 from unrot.core.task import Case, Recipe, Score
 from unrot.formats.questions import read_questions
-from unrot.tasks.corpus import Corpus, Passage, generated_corpus, split_passages
-from unrot.tasks.evidence import fingerprints, is_free_text, is_yes_or_no, squash
+from unrot.tasks.corpus import Corpus, Passage, generated_corpus, split_passages, user_passages
+from unrot.tasks.evidence import boilerplate, fingerprints, is_free_text, is_yes_or_no, squash
 from unrot.tasks.haystack import HaystackTask
 from unrot.tasks.judge import judge_reply
 from unrot.tasks.matching import forms_of, mentions
@@ -103,7 +103,8 @@ class Questions(HaystackTask):
             items = [item for item in items if item.evidence] or items
         item = items[recipe.item % len(items)]
         question = item.question
-        marks = fingerprints([document.text for document in item.hidden])
+        common = self.inputs.shared("boilerplate", lambda: boilerplate(user_passages(self.inputs)))
+        marks = fingerprints([document.text for document in item.hidden], common)
         squashed = self.inputs.shared("squashed filler", lambda: cache(squash))
 
         def is_copy(passage: Document) -> bool:
