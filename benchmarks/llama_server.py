@@ -1,4 +1,4 @@
-"""Run `unrot measure` against a real llama-server, through both APIs that it speaks.
+"""Run `unrot measure` against a real llama-server, through the three APIs that it speaks.
 
     python benchmarks/llama_server.py /path/to/llama-server
 
@@ -31,6 +31,7 @@ from unrot.experiment.store import read_trials
 
 REPO = "HuggingFaceTB/SmolLM2-135M-Instruct"
 WINDOW, SLOTS = 1024, 2
+PROVIDERS = ("openai", "anthropic", "openai-responses")
 LENGTHS = (256, 768, 2000)
 RUNS = {"discovered": [], "told 8k, streamed": ["--window", "8k", "--param", "stream=true"]}
 
@@ -138,7 +139,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("server", type=Path, help="the llama-server program")
     parser.add_argument("--samples", type=int, default=4)
-    parser.add_argument("--provider", choices=["openai", "anthropic"], action="append")
+    parser.add_argument("--provider", choices=PROVIDERS, action="append")
     parser.add_argument("--keep", type=Path, help="a new folder for the runs and the server's log")
     arguments = parser.parse_args()
     if not arguments.server.is_file():
@@ -150,7 +151,7 @@ def main() -> None:
         model, log = Path(scratch) / "model.gguf", folder / "server.log"
         write_gguf(model)
         with serving(arguments.server, model, log) as url:
-            for provider in arguments.provider or ["openai", "anthropic"]:
+            for provider in arguments.provider or PROVIDERS:
                 for number, (name, flags) in enumerate(RUNS.items()):
                     print(f"{provider}: window {name}", flush=True)
                     before, out = overflows(log), folder / f"{provider}-{number}"

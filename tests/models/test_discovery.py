@@ -46,6 +46,13 @@ def test_a_self_hosted_model_has_no_list_price_and_decodes_greedily():
     assert model.payload(QUESTION)["temperature"] == 0
 
 
+def test_other_weights_behind_the_same_name_are_other_settings():
+    with MockServer() as server:
+        for file in ("q8.gguf", "q4.gguf"):
+            server.routes["/props"] = LLAMA_CPP["/props"] | {"model_path": f"/models/{file}"}
+            assert described(model_at(server)).settings["weights"] == file
+
+
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
 @pytest.mark.parametrize("window", [None, 4096])
 def test_ollama_behind_a_compatible_route_is_named_with_the_fix(provider, window):

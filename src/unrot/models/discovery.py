@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from pathlib import PureWindowsPath
 from typing import Any
 
 from unrot.models.endpoint import Endpoint
@@ -22,6 +23,7 @@ class Server:
     window: int = 0
     certain: bool = True
     warning: str = ""
+    weights: str = ""  # for a server that answers to any name, the file that it has loaded
 
 
 async def identify(get: Get, endpoint: Endpoint, name: str, models_url: str) -> Server:
@@ -33,7 +35,9 @@ async def identify(get: Get, endpoint: Endpoint, name: str, models_url: str) -> 
     )
     # Per slot: llama.cpp may divide its context among parallel requests.
     if slot := count_at(props, "default_generation_settings", "n_ctx"):
-        return Server(f"llama.cpp {text_at(props, 'build_info')[:40]}".strip(), slot)
+        engine = f"llama.cpp {text_at(props, 'build_info')[:40]}".strip()
+        # PureWindowsPath takes either separator.
+        return Server(engine, slot, weights=PureWindowsPath(text_at(props, "model_path")).name)
     if "state" in (entry := _entry(studio, name)):
         warning = (
             "LM Studio may silently cut long prompts. Set the model's context overflow policy to "

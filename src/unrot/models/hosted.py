@@ -55,6 +55,7 @@ class HostedModel(Backend):
         # The user's own cap is sent as it is, so that is what a call has to be allowed.
         self.reasoning_room = self.params.cap
         self.fixed_output_cap = self.params.cap or None
+        self._weights = ""
         self._http: httpx2.AsyncClient | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
 
@@ -105,8 +106,9 @@ class HostedModel(Backend):
 
     @property
     def settings(self) -> dict[str, Any]:
-        address = {} if self.is_official else {"base_url": self.endpoint.url}
-        return address | ({"params": self.params.stored} if self.params.stored else {})
+        address = "" if self.is_official else self.endpoint.url
+        known = {"base_url": address, "weights": self._weights, "params": self.params.stored}
+        return {name: value for name, value in known.items() if value}
 
     @cached_property
     def listing(self) -> Listing | None:
@@ -119,6 +121,7 @@ class HostedModel(Backend):
 
     async def describe(self) -> None:
         server = await self.discover()
+        self._weights = server.weights
         if server.warning:
             self.warn(server.warning)
         if server.engine:
