@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import ceil, log, log2
 from statistics import NormalDist
 from typing import Literal
 
@@ -18,10 +19,8 @@ Status = Literal[
     "estimated", "beyond_tested", "below_tested", "baseline_too_weak", "insufficient_data"
 ]
 
-WEAKEST_BASELINE = 0.5
 _TAIL = 0.025
-_MOST_DOUBT = 0.025
-_STEEP = 0.25
+_STEEP = 0.25  # a fall of this share of the baseline between two lengths may be a cliff
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,64 +37,79 @@ class Estimate:
     irregular: bool = False  # scores rise with length by more than noise explains
 
 
-@dataclass(frozen=True, slots=True)
-class Fit:
-    """An estimate with the draws behind it."""
-
-    estimate: Estimate
-    evidence: Evidence
-    posterior: Posterior
-
-
 def estimate(
     observations: Iterable[Observation], *, retain: float = 0.85, chance: float = 0.0
 ) -> Estimate:
+    """Where a monotone curve through the scores falls to `retain` times its first value."""
     observations = list(observations)
     if not observations:
         return Estimate("insufficient_data")
     evidence = weigh(observations)
     if len(evidence.lengths) > 1:
-        return fit(evidence, retain, chance).estimate
+        return fit(evidence, retain, chance)
     length, score = int(evidence.lengths[0]), float(evidence.means[0])
-    status: Status = "baseline_too_weak" if _too_weak(score, chance) else "insufficient_data"
+    weak = score < weakest_baseline(retain, chance)
+    status: Status = "baseline_too_weak" if weak else "insufficient_data"
     return Estimate(status, baseline=score, baseline_length=length, curve=((length, score),))
 
 
-def fit(evidence: Evidence, retain: float, chance: float, also_at: tuple[int, ...] = ()) -> Fit:
-    """Needs two lengths or more. Curves are also drawn at the lengths `also_at`."""
+def fit(evidence: Evidence, retain: float, chance: float) -> Estimate:
+    """`estimate`, for two lengths or more that are already weighed."""
     irregular, dip = _find_rise(evidence, retain)
-    if dip:
+    if dip:  # a recovery further on does not make the lengths before it safe
         evidence = evidence.first(dip + 1)
-    posterior = draw_curves(evidence, also_at)
-    shortest, longest = int(evidence.lengths[0]), int(evidence.lengths[-1])
-    tested = posterior.lengths <= longest
-    curve = np.minimum.accumulate(np.median(posterior.scores[:, tested], axis=0))
-    baseline = float(curve[0])
+    posterior = draw_curves(evidence)
+    falling = np.minimum.accumulate(np.median(posterior.scores, axis=0)).astype(float)
+    scores = np.clip(falling, evidence.means.min(), evidence.means.max())
+    curve = tuple(zip(map(int, posterior.lengths), map(float, scores), strict=True))
+    (shortest, baseline), longest = curve[0], curve[-1][0]
+    found = Estimate("baseline_too_weak", None, None, None, baseline, shortest, curve, irregular)
+    may_be_guessing = (
+        np.mean(posterior.scores[:, 0] <= chance) > 0.05 and baseline < (1 + chance) / 2
+    )
+    if baseline < weakest_baseline(retain, chance) or may_be_guessing:
+        return found
 
     crossings = posterior.crossings(retain)
-    crossings[crossings > np.log2(longest) + 1e-9] = np.inf
     earliest, latest = _allow_for_cliffs(crossings, posterior, evidence)
-    low: int | None = _quantile(earliest, _TAIL) or longest
-    tokens, high = _quantile(crossings, 0.5), _quantile(latest, 1 - _TAIL)
-    first, last = posterior.at([shortest, longest]).T
-    fell = np.mean(last > first * (1 - (1 - retain) / 3)) <= _MOST_DOUBT
-
-    status: Status
-    if _too_weak(baseline, chance):
-        status, low = "baseline_too_weak", None
-    elif tokens is None:
-        status = "beyond_tested"
-    else:
-        status = "estimated" if fell else "insufficient_data"
-    if status != "estimated":
-        tokens = high = None
-    points = tuple(zip(map(int, posterior.lengths[tested]), map(float, curve), strict=True))
-    result = Estimate(status, tokens, low, high, baseline, shortest, points, irregular)
-    return Fit(result, evidence, posterior)
+    low = min(_quantile(earliest, _TAIL) or longest, _vouched_for(evidence, retain))
+    if np.isinf(crossings).mean() >= 0.5 or evidence.means.min() >= retain * evidence.means.max():
+        return replace(found, status="beyond_tested", low=low)
+    if not _clearly_falls(evidence):
+        return replace(found, status="insufficient_data", low=low)
+    high = _quantile(latest, 1 - _TAIL)
+    tokens = round(2 ** float(np.minimum(crossings, log2(longest)).mean()))
+    tokens = min(max(tokens, low), high or longest)
+    return replace(found, status="estimated", tokens=tokens, low=low, high=high)
 
 
-def _too_weak(baseline: float, chance: float) -> bool:
-    return baseline < WEAKEST_BASELINE or baseline <= chance
+def weakest_baseline(retain: float, chance: float) -> float:
+    """From any lower one, a model could fall to guessing without crossing the threshold."""
+    return max(0.5, chance / retain)
+
+
+def trials_to_vouch(retain: float) -> int:
+    """A model that is at the threshold passes this many trials in a row under 5% of the time."""
+    return ceil(log(0.05) / log(retain))
+
+
+def _vouched_for(evidence: Evidence, retain: float) -> int:
+    """However good the curve looks, a length needs enough trials at it or beyond it."""
+    enough = np.cumsum(evidence.counts[::-1])[::-1] >= trials_to_vouch(retain)
+    return int(evidence.lengths[max(enough.sum() - 1, 0)])
+
+
+def _clearly_falls(evidence: Evidence) -> bool:
+    """Whether scores before some length beat those after it. No prior enters a claim of rot."""
+    worth, splits = evidence.worth, len(evidence.lengths) - 1
+    before = np.tri(splits, splits + 1) * worth
+    after = worth - before
+    contrasts = before / before.sum(axis=1)[:, None] - after / after.sum(axis=1)[:, None]
+    mean = np.average(evidence.means, weights=worth)
+    covariance = mean * (1 - mean) * evidence.correlation / np.sqrt(np.outer(worth, worth))
+    noise = np.sqrt((contrasts @ covariance * contrasts).sum(axis=1))
+    clear = NormalDist().inv_cdf(1 - min(_TAIL, 0.05 / splits))
+    return bool((contrasts @ evidence.means > clear * noise).any())
 
 
 def _quantile(places: Floats, share: float) -> int | None:

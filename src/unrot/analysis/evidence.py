@@ -27,6 +27,7 @@ class Observation(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Evidence:
     lengths: NDArray[np.int64]  # ascending
+    counts: NDArray[np.intp]
     means: Floats
     worth: Floats  # each mean is as precise as this many independent pass-or-fail trials
     correlation: Floats  # between the means' errors, since the same items recur
@@ -34,6 +35,7 @@ class Evidence:
     def first(self, count: int) -> Evidence:
         return Evidence(
             self.lengths[:count],
+            self.counts[:count],
             self.means[:count],
             self.worth[:count],
             self.correlation[:count, :count],
@@ -71,7 +73,7 @@ def weigh(observations: Sequence[Observation]) -> Evidence:
         (alone / counts * pairs * kept).sum() + assumed_pairs
     )
     worth = counts / dispersion / (1 + np.clip(likeness, 0, 1) * pairs / counts)
-    return Evidence(lengths, means, worth, _correlation(means, counts, overlap, products))
+    return Evidence(lengths, counts, means, worth, _correlation(means, counts, overlap, products))
 
 
 def _columns(asked: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.intp]]:

@@ -23,8 +23,9 @@ _STEPS = 36
 _LEAST_SPAN = 3.0  # doublings; a narrower range is stretched, so that a fall can lie within it
 _FLAT_SHARE = 0.1
 _CLIFF_SHARE = 0.12
-_DEPARTURE = 0.025  # its standard deviation, as an angle
-_DEPARTURE_REACH = 2.5  # doublings
+_DEPARTURE = 0.02  # its standard deviation, as an angle
+_DEPARTURE_PER_FALL = 0.25
+_DEPARTURE_REACH = 3.0  # doublings
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,14 +51,14 @@ class Posterior:
 
 
 def draw_curves(evidence: Evidence, also_at: tuple[int, ...] = ()) -> Posterior:
-    """The same evidence always gives the same curves. It needs two lengths or more."""
-    shortest, longest = evidence.lengths[0], evidence.lengths[-1]
+    """Curves at the tested lengths, between them and `also_at` others. Always the same ones."""
+    shortest, longest = evidence.lengths[0], max((evidence.lengths[-1], *also_at))
     between = np.geomspace(shortest, longest, _STEPS)[1:-1].round()
     lengths = np.unique(np.concatenate([evidence.lengths, between, also_at]))
     stretch = max(1.0, _LEAST_SPAN / np.log2(longest / shortest))
     places = np.log2(lengths / shortest) * stretch
     tested = np.searchsorted(lengths, evidence.lengths)
-    span = float(places[tested[-1]])
+    span = float(places[-1])
 
     shapes = _shapes()
     worth, means = evidence.worth, evidence.means
@@ -68,7 +69,7 @@ def draw_curves(evidence: Evidence, also_at: tuple[int, ...] = ()) -> Posterior:
         .astype(np.float32)
     )
     residuals = _residuals(baselines * _kept(shapes, places[tested], span), means, worth)
-    departure = _departure(places)
+    departure = _departure(places, places[tested], evidence)
     scale = 2 * np.sqrt(worth)
     link = departure[:, tested] * scale
     inverse = np.linalg.inv(evidence.correlation + scale[:, None] * link[tested])
@@ -92,17 +93,17 @@ def _shapes() -> Floats:
     # Multiples of irrational numbers fill the space more evenly than random points do.
     steps = np.sqrt([2, 3, 5, 7])[:, None]
     middle, width, depth, drift = (np.arange(1, _SHAPES + 1) * steps) % 1
-    width = np.interp(width, [0, _CLIFF_SHARE, 0.3, 0.9, 1], [0.02, 0.2, 0.6, 2.0, 3.0])
+    width = np.interp(width, [0, _CLIFF_SHARE, 0.25, 0.5, 1], [0.02, 0.2, 0.6, 1.3, 3.5])
     flat = depth < _FLAT_SHARE
-    depth = np.interp(depth, [_FLAT_SHARE, 0.25, 0.7, 1], [0.05, 0.4, 0.95, 1])
-    drift = np.interp(drift, [0.5, 0.9, 1], [0, 0.02, 0.05])
+    depth = np.interp(depth, [_FLAT_SHARE, 0.15, 0.6, 1], [0.1, 0.4, 0.95, 1])
+    drift = np.interp(drift, [0.3, 0.8, 1], [0, 0.025, 0.07])
     return np.array([middle, width, depth * ~flat, drift * ~flat], dtype=np.float32)
 
 
 def _kept(shapes: Floats, places: Floats, span: float) -> Floats:
     """The share of its baseline that each shape (column) keeps at each place (row)."""
     middle, width, depth, drift = shapes
-    middle = middle * (span + 6) - 1
+    middle = middle * (span + 1.5 + 2 * width) - 1 - width
     at = places.astype(np.float32)[:, None]
 
     def standing(place: Floats | float) -> Floats:
@@ -122,11 +123,17 @@ def _residuals(scores: Floats, means: Floats, worth: Floats) -> Floats:
     return residuals
 
 
-def _departure(places: Floats) -> Floats:
-    """A Matérn 3/2 covariance, held at zero at the baseline."""
+def _departure(places: Floats, tested: Floats, evidence: Evidence) -> Floats:
+    """A Matérn 3/2 covariance, held at zero at the baseline.
+
+    It grows as scores fall, so that the shape of a collapse does not bend the curve before it.
+    """
+    nearness = np.exp(-2 * np.abs(places[:, None] - tested)) * np.minimum(evidence.worth, 30)
+    smoothed = nearness @ evidence.means / nearness.sum(axis=1)
+    size = _DEPARTURE + _DEPARTURE_PER_FALL * np.maximum(smoothed[0] - smoothed, 0)
     apart = np.abs(places[:, None] - places) * np.sqrt(3) / _DEPARTURE_REACH
     alike = (1 + apart) * np.exp(-apart)
-    covariance: Floats = _DEPARTURE**2 * (alike - np.outer(alike[0], alike[0]))
+    covariance: Floats = np.outer(size, size) * (alike - np.outer(alike[0], alike[0]))
     return covariance
 
 

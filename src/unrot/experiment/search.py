@@ -1,4 +1,4 @@
-"""Chooses the next trials: those that narrow the effective length most for their cost.
+"""Chooses a search's next trials, and when to stop.
 
 The planner keeps no state, so a resumed run goes on from its stored trials.
 """
@@ -7,15 +7,25 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from math import inf, log2
+from dataclasses import dataclass, replace
+from math import log2
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from unrot.analysis.effective_length import WEAKEST_BASELINE, Estimate, Fit, Observation, fit
-from unrot.analysis.evidence import weigh
+from unrot.analysis.effective_length import (
+    Estimate,
+    Observation,
+    fit,
+    trials_to_vouch,
+    weakest_baseline,
+)
+from unrot.analysis.evidence import Evidence, weigh
 from unrot.analysis.intervals import mean_interval
+from unrot.analysis.posterior import draw_curves
+from unrot.analysis.tallies import well_scored
+from unrot.core.errors import InputError
+from unrot.experiment.allocation import STEP, allocate, ladder
 
 DEFAULT_PRECISION = 1.5
 
@@ -23,12 +33,14 @@ Reason = Literal[
     "precision", "no_rot", "too_weak", "budget", "items", "effort", "unscored", "range"
 ]
 
-_STEP = 5  # trials are added in fives, one for each depth
-_OPENING = 20
-_GROWTH = 0.3
-_LEAST_SCORED = 0.8
-_EFFORT = 150
-_MOST_TRIALS = 1000
+_OPENING = 20  # trials at each of the first two lengths
+_GROWTH = 0.4  # each round adds this share to what has been spent
+_PROBING = 0.15  # the last look at a long length may cost this share of the rest
+_SECOND_LOOK = 40  # a length that disagrees with the curve gets up to this many trials
+_WEAK_LOOK = 160  # and a baseline that may be too weak, this many
+# At the default precision. Both grow with its inverse square, as the trials needed do.
+_MOST_SPENT = 200  # with no budget, in trials at the longest length
+_MOST_TRIALS = 1_000  # at one length
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,15 +70,22 @@ class Search:
     item_count: int | None = None
     batch_size: int = 8  # the fewest trials worth a round, where they are cheap
 
-    def ladder(self) -> list[int]:
-        rungs = [m * 2**e for e in range(-2, 20) for m in (1000, 1500)]
-        inner = [int(r) for r in rungs if self.min_length * 1.3 < r < self.max_length / 1.15]
-        return sorted({min(self.min_length, self.max_length), *inner, self.max_length})
+    def __post_init__(self) -> None:
+        if not 0.01 <= self.precision < 100:
+            raise InputError(
+                "--precision is the width of the interval in doublings of length, such as 1 for "
+                f"4,000 to 8,000 tokens. It cannot be {self.precision:g}."
+            )
 
     def expected_cost(self) -> ExpectedCost:
         """With no budget: a rough figure for a typical model, and one that is never passed."""
-        most = _EFFORT * self.cost(self.max_length) * (DEFAULT_PRECISION / self.precision) ** 2
-        return ExpectedCost(most / 4, most)
+        rungs = ladder(self.min_length, max(self.min_length, self.max_length), 3)
+        everything = self._most_trials * sum(map(self.cost, rungs))
+        most = min(_MOST_SPENT * self._effort * self.cost(self.max_length), everything)
+        # The cost follows the effective length: this is for one at an eighth of the range.
+        likely = max(self.max_length // 8, min(self.max_length, 4 * self.min_length))
+        trials = min(500 * self._effort, 6 * self._most_trials)
+        return ExpectedCost(min(trials * self.cost(likely), most), most)
 
     def next_batch(
         self,
@@ -74,70 +93,144 @@ class Search:
         asked: Mapping[int, int],
         budget_left: float | None = None,
     ) -> Batch | Stop:
-        scored = Counter(o.length for o in observations)
-        usable = {n for n, count in scored.items() if count >= _LEAST_SCORED * asked.get(n, 0)}
-        ladder = [n for n in self.ladder() if n in usable or not asked.get(n)]
-        if len(ladder) < 2:
-            return Stop("unscored", "Too few lengths gave scores to search between.")
-        seen = [o for o in observations if o.length in usable and o.length <= self.max_length]
-        spent = sum(self.cost(n) * count for n, count in asked.items())
+        """`observations` are the scored trials; `asked` counts the unscored ones too."""
+        if self.max_length <= self.min_length:
+            return Stop("range", f"No length above {self.min_length:,} tokens can be tested.")
+        if self.cost(self.min_length) <= 0:  # free calls still take time
+            return replace(self, cost=float).next_batch(observations, asked, None)
+        asked = Counter({n: count for n, count in asked.items() if n <= self.max_length})
+        spent = sum(self.cost(length) * count for length, count in asked.items())
         left = self.expected_cost().most - spent if budget_left is None else budget_left
-        most = min(self.item_count or _MOST_TRIALS, _MOST_TRIALS)
-        room = {n: most - asked.get(n, 0) for n in ladder}
-        if len({o.length for o in seen}) < 2:
-            wanted = {n: _OPENING for n in ladder[:2] if not asked.get(n)}
-        else:
-            evidence = weigh(seen)
-            ladder = [n for n in ladder if evidence.lengths[0] <= n]
-            found = fit(evidence, self.retain, self.chance, tuple(ladder))
-            base = [o for o in seen if o.length == evidence.lengths[0]]
-            bound = mean_interval([o.score for o in base], [o.cluster for o in base]).high
-            if bound < max(WEAKEST_BASELINE, self.chance):
-                return Stop("too_weak", "The model fails this task even at the shortest length.")
-            if stop := self._finished(found.estimate, ladder[-1]):
-                return stop
-            wanted = self._allocate(found, ladder, room, min(_GROWTH * spent, left))
-        trials = []
-        for length, count in sorted(wanted.items()):
-            count = int(min(count, room[length], left / max(self.cost(length), 1e-12)))
-            if count > 0:
-                trials.append((length, count))
-                left -= count * self.cost(length)
-        if trials:
-            return Batch(tuple(trials))
-        if not wanted:
-            return Stop("items", "Every question has been asked at the lengths that matter.")
-        if budget_left is None:
-            return Stop("effort", "More precision would cost a lot. Give a --budget to go on.")
-        return Stop("budget", "The budget ran out before the interval was as narrow as asked.")
+        wanted = self._wanted(observations, asked, spent, left)
+        if isinstance(wanted, Stop):
+            return wanted
+        if trials := self._affordable(wanted, asked, left):
+            return Batch(trials)
+        if not wanted and self._most_trials == self.item_count:
+            return Stop(
+                "items",
+                f"All {self.item_count:,} questions were asked at the lengths that matter. Asking "
+                "them again would add no evidence: more questions would narrow the interval.",
+            )
+        if wanted and budget_left is not None:
+            return Stop("budget", "The budget ran out before the interval was as narrow as asked.")
+        return Stop(
+            "effort",
+            "The interval is wider than asked, and narrowing it would cost much more."
+            + (" Give a --budget to go on." if wanted else ""),
+        )
+
+    @property
+    def _effort(self) -> float:
+        return (DEFAULT_PRECISION / min(self.precision, DEFAULT_PRECISION)) ** 2
+
+    @property
+    def _most_trials(self) -> int:
+        most = round(_MOST_TRIALS * min(self._effort, 4))
+        return min(most, self.item_count or most)
+
+    def _wanted(
+        self, observations: Sequence[Observation], asked: Counter[int], spent: float, left: float
+    ) -> Mapping[int, int] | Stop:
+        """More trials by length, the most urgent first."""
+        scored = Counter(each.length for each in observations)
+        usable = {n for n, count in asked.items() if count and well_scored(scored[n], count)}
+        failing = {n for n, count in asked.items() if count} - usable
+        # A few failed calls among a few trials may be bad luck.
+        doubtful = {n: _OPENING for n in sorted(failing) if scored[n] > asked[n] / 3}
+        if again := self._up_to(doubtful, asked):
+            return again
+        if len(usable) < 2:
+            return self._opening(usable, failing, left)
+        wall = min((n for n in failing if n > max(usable)), default=self.max_length + 1)
+        rungs = [n for n in ladder(min(usable), self.max_length) if n < wall]
+        longest = max(*rungs, *usable)
+        room = {
+            length: max(self._most_trials - asked[length], 0)
+            for length in {*ladder(min(usable), longest, 3), *usable} - failing
+        }
+
+        seen = [each for each in observations if each.length in usable]
+        evidence = weigh(seen)
+        found = fit(evidence, self.retain, self.chance)
+        if found.status == "baseline_too_weak":
+            return self._weak_baseline(seen, asked)
+        if stop := self._finished(found, longest):
+            unseen = [n for n in rungs if not asked[n]]
+            checks = self._up_to(self._last_checks(found, evidence, unseen, spent), asked)
+            return checks if self._affordable(checks, asked, left) else stop
+        posterior = draw_curves(evidence, tuple(room))
+        holds = np.isinf(posterior.crossings(self.retain)).mean() > 0.95
+        if holds and (vouch := self._up_to({longest: trials_to_vouch(self.retain)}, asked)):
+            return {longest: min(vouch[longest], 2 * STEP)}
+        allowance = max(min(_GROWTH * spent, left), self.cost(min(usable)))
+        return allocate(posterior, self.retain, usable, room, self.cost, allowance, self.batch_size)
+
+    def _opening(self, usable: set[int], failing: set[int], left: float) -> dict[int, int] | Stop:
+        """The shortest length, and one about four times as long."""
+        rungs = ladder(self.min_length, self.max_length)
+        order = dict.fromkeys([rungs[0], *rungs[2:3], *rungs[1:]])
+        fresh = [n for n in order if n not in usable | failing][: 2 - len(usable)]
+        if not fresh or len(failing) >= 2:
+            return Stop("unscored", "Too few trials could be scored, even at short lengths.")
+        count = int(left / 2 / sum(map(self.cost, fresh)))
+        return dict.fromkeys(fresh, min(max(count, 1), _OPENING, self._most_trials))
+
+    def _weak_baseline(
+        self, seen: Sequence[Observation], asked: Counter[int]
+    ) -> dict[int, int] | Stop:
+        shortest = min(each.length for each in seen)
+        base = [each for each in seen if each.length == shortest]
+        score = mean_interval([each.score for each in base], [each.cluster for each in base])
+        more = self._up_to({shortest: min(2 * asked[shortest], _WEAK_LOOK)}, asked)
+        if more and score.high >= weakest_baseline(self.retain, self.chance):
+            return more
+        return Stop(
+            "too_weak",
+            f"The score is only {score.mean:.0%} at {shortest:,} tokens, too low to measure a fall "
+            "from.",
+        )
 
     def _finished(self, found: Estimate, longest: int) -> Stop | None:
-        if found.status == "beyond_tested" and found.low == longest:
-            return Stop("no_rot", f"Scores hold up to {longest:,} tokens, the longest allowed.")
-        if found.low and found.high and log2(found.high / found.low) <= self.precision:
+        if found.low and found.high and log2(found.high / found.low) <= self.precision + 1e-9:
             return Stop("precision", "The interval is as narrow as asked.")
-        return None
+        if found.status != "beyond_tested" or found.low != longest:
+            return None
+        if longest < self.max_length:
+            return Stop("unscored", f"Past {longest:,} tokens, too few trials could be scored.")
+        return Stop("no_rot", f"Scores hold up to {longest:,} tokens, the end of the range.")
 
-    def _allocate(
-        self, found: Fit, ladder: list[int], room: dict[int, int], allowance: float
+    def _last_checks(
+        self, found: Estimate, evidence: Evidence, unseen: Sequence[int], spent: float
     ) -> dict[int, int]:
-        ladder = [n for n in ladder if n <= 2.1 * found.evidence.lengths[-1]]
-        crossings = np.minimum(found.posterior.crossings(self.retain), log2(ladder[-1]) + 0.5)
-        angles = np.arcsin(np.sqrt(found.posterior.at(ladder)))
-        covariance = np.cov(np.column_stack([angles, crossings]).T)
-        costs = np.array([max(self.cost(n), 1e-12) for n in ladder])
-        free = np.array([room[n] for n in ladder])
-        wanted: dict[int, int] = Counter()
-        spent = 0.0
-        while spent < allowance or not wanted:
-            counts = np.minimum(np.maximum(allowance / 8 // (costs * _STEP), 1) * _STEP, free)
-            variances = covariance.diagonal()[:-1] + 1 / (4 * np.maximum(counts, 1))
-            gains = covariance[-1, :-1] ** 2 / variances / (costs * np.maximum(counts, 1))
-            best = int(np.where(counts > 0, gains, -inf).argmax())
-            if counts[best] <= 0:
-                break
-            covariance = covariance - np.outer(covariance[best], covariance[best]) / variances[best]
-            wanted[ladder[best]] += int(counts[best])
-            free[best] -= counts[best]
-            spent += counts[best] * costs[best]
-        return wanted
+        """Trials to have by length before stopping, so that a dip or a rebound is not missed."""
+        fitted = np.interp(evidence.lengths, *zip(*found.curve, strict=True))
+        noise = np.sqrt((fitted * (1 - fitted) + 0.02) / evidence.worth)
+        threshold = self.retain * fitted[0]
+        odd = (np.abs(evidence.means - fitted) > 1.65 * noise) & (
+            (evidence.means < threshold) != (fitted < threshold)
+        )
+        checks = {
+            int(length): min(3 * int(count), _SECOND_LOOK)
+            for length, count in zip(evidence.lengths[odd], evidence.counts[odd], strict=True)
+        }
+        longest = evidence.lengths[-1]
+        checks |= {n: STEP for n in unseen if n < longest}
+        cheap = [n for n in unseen if n > longest and STEP * self.cost(n) <= _PROBING * spent]
+        return checks | dict.fromkeys(cheap[-1:], STEP)
+
+    def _up_to(self, totals: Mapping[int, int], asked: Counter[int]) -> dict[int, int]:
+        more = {n: min(total, self._most_trials) - asked[n] for n, total in totals.items()}
+        return {length: count for length, count in more.items() if count > 0}
+
+    def _affordable(
+        self, wanted: Mapping[int, int], asked: Counter[int], left: float
+    ) -> tuple[tuple[int, int], ...]:
+        trials = []
+        for length, wish in wanted.items():
+            count = min(wish, int(left / self.cost(length)))
+            # A trial or two at a new length would only clutter the report.
+            if count >= (1 if asked[length] else min(wish, 3)):
+                trials.append((length, count))
+                left -= count * self.cost(length)
+        return tuple(sorted(trials))
