@@ -2,7 +2,12 @@ import os
 import zipfile
 from pathlib import Path
 
+import docx
 import pytest
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
 
 from tests.support.office_files import write_docx, write_pdf, write_xlsx
 from unrot.core.errors import InputError
@@ -50,6 +55,21 @@ def test_pdf_word_and_workbook():
         "kept.txt": "Kept.",
     }
     assert found.skipped == (("a.pdf", "1 of its 3 pages have no text; the rest were read"),)
+
+
+def test_word_changes_are_accepted_and_footnotes_follow():
+    document = docx.Document()
+    changed = (
+        f"<w:p {nsdecls('w')}><w:del><w:r><w:delText>30</w:delText></w:r></w:del>"
+        "<w:ins><w:r><w:t>45 days</w:t></w:r></w:ins>"
+        "<w:r><w:rPr><w:vanish/></w:rPr><w:t>hidden</w:t></w:r></w:p>"
+    )
+    document.element.body.insert(0, parse_xml(changed))
+    note = f"<w:footnotes {nsdecls('w')}><w:p><w:r><w:t>A note.</w:t></w:r></w:p></w:footnotes>"
+    part = Part(PackURI("/word/footnotes.xml"), "application/xml", note.encode())
+    document.part.relate_to(part, docx.opc.constants.RELATIONSHIP_TYPE.FOOTNOTES)
+    document.save("a.docx")
+    assert texts(read_documents("a.docx")) == {"a.docx": "45 days\n\nA note."}
 
 
 def test_html_reads_as_a_browser_shows_it():

@@ -25,14 +25,14 @@ def read_yaml(path: str | Path, *, as_typed: bool = False) -> Any:
         _check_size(text)
         loader = _Loader(text)
         if as_typed:
-            loader.yaml_constructors = loader.yaml_constructors | {
+            loader.yaml_constructors = loader.yaml_constructors | {  # type: ignore[misc]
                 f"tag:yaml.org,2002:{tag}": _Loader.construct_yaml_str for tag in _TYPED_TAGS
             }
         root = loader.get_single_node()
         if root is None:
             return None
         _check_keys(root, set())
-        return loader.construct_document(root)  # type: ignore[no-untyped-call]
+        return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         raise InputError(_explain(error, path, text)) from None
     except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:
