@@ -98,7 +98,7 @@ def test_reconstruct_gives_the_exact_prompt_until_the_documents_change(server):
 def test_stored_replies_are_scored_again_for_free(server):
     server.respond = lambda prompt: "It is purple."
     measure(server)
-    rows = [json.loads(line) | {"answer": "purple"} for line in Path("lockers.jsonl").open()]
+    rows = [row | {"answer": "purple"} for row in stored("lockers.jsonl")]
     Path("fixed.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     server.requests = []
     ran = unrot("rescore", "run", "--questions", "fixed.jsonl", "--out", "again", "--json")

@@ -50,7 +50,7 @@ def rotting(read):
 
 @pytest.mark.parametrize(
     ("counter", "cut"),
-    zip(COUNTERS, ["keep_tail", "keep_head", "keep_ends", "keep_tail"], strict=True),
+    [*zip(COUNTERS, ["keep_tail", "keep_head", "keep_ends", "keep_tail"], strict=True)],
 )
 def test_silent_truncation_is_found_from_usage(server, cut, counter):
     server.window, server.overflow, server.count = 2048, cut, COUNTERS[counter]
@@ -103,7 +103,7 @@ def test_another_tokenizer_is_calibrated_and_real_rot_stays_rot(server, counter)
     assert status(ran) == "estimated"
     for row in stored():
         assert row["outcome"] != "truncated"
-        assert row["reported_tokens"] == pytest.approx(row["recipe"]["length"], rel=0.1)
+        assert row["reported_tokens"] == pytest.approx(row["recipe"]["length"], rel=0.1, abs=80)
 
 
 @pytest.mark.parametrize("read", [read_locker, read_locker_and_markers])

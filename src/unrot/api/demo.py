@@ -9,7 +9,7 @@ from unrot.analysis.result import Result
 from unrot.api.measure import measure
 from unrot.core.errors import InputError
 
-_EMBEDDED = {"task": "needle-semantic", "lengths": "128,512,2k", "samples": 16}
+_EMBEDDED = {"task": "needle-semantic", "lengths": "128,400,1500", "samples": 25}
 _SIMULATED = {"task": "needle-semantic", "lengths": "500,1k,2k,4k,8k,16k,32k", "samples": 40}
 _HOSTED = {"task": "needle-latent", "lengths": "500,2k,8k", "samples": 10}
 _DEMOS: dict[str, tuple[str, dict[str, Any]]] = {

@@ -57,6 +57,8 @@ class Backend(ABC):
     opaque = False
     # Whether `tokenizer` counts exactly as the model does, so that calibration is not needed.
     counts_exactly = False
+    generates = True  # a classifier writes nothing, so its whole window is for the prompt
+    fixed_output_cap: int | None = None  # from the user's own parameters, which win
     max_concurrency: int | None = None
     engine = ""  # what runs the model, such as "onnxruntime 1.32"
     reasoning_room = 0  # output tokens to allow for hidden reasoning, on top of the answer

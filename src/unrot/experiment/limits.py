@@ -26,6 +26,7 @@ class Limits:
     """Sizes are our estimates of a prompt, in the model's tokens."""
 
     window: int | None = None
+    least_output: int = LEAST_OUTPUT
     largest_answered: int = 0
     smallest_refused: int | None = None
     largest_intact: int = 0
@@ -33,7 +34,7 @@ class Limits:
     kept_when_truncated: int | None = None
 
     def check(self, size: int) -> None:
-        if self.window and size + LEAST_OUTPUT > self.window:
+        if self.window and size + self.least_output > self.window:
             raise KnownLimit("overflow", self.window)
         refused = self.smallest_refused
         if refused and size > self.largest_answered and size >= refused * SAME_LENGTH:

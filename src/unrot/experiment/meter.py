@@ -62,7 +62,8 @@ class Meter:
         self.backend = backend
         self.purse = purse or Purse()
         self.purse.require_price(backend)
-        self.limits = Limits(backend.window if backend.window_is_certain else None)
+        window = backend.window if backend.window_is_certain else None
+        self.limits = Limits(window, LEAST_OUTPUT if backend.generates else 0)
         self.concurrency = min(concurrency, backend.max_concurrency or concurrency)
         self.has_answered = False
         self._retries = retries
@@ -102,7 +103,7 @@ class Meter:
         if learned := self._learned_room.get(kind):
             return await self.call_once(request, log, learned, inner)
         reply = await self.call_once(request, log, room, inner)
-        if reply.stop_reason != "output_cap" or log.out_of_window:
+        if reply.stop_reason != "output_cap" or log.out_of_window or self.backend.fixed_output_cap:
             return reply
         more = 4 * room if reply.text.strip() else max(4 * room, room + _ROOM_TO_THINK)
         try:
@@ -185,7 +186,8 @@ class Meter:
         # Until the server has counted something, its tokenizer could be far from ours.
         margin = max(1.1, 1.05 * self._highest_ratio) if self._highest_ratio else 2.0
         most = size if self.backend.counts_exactly else int(size * margin) + 32
-        worst = self.purse.worst_case(self.backend, most, request.max_output_tokens or 0)
+        output = self.backend.fixed_output_cap or request.max_output_tokens or 0
+        worst = self.purse.worst_case(self.backend, most, output)
         async with self.purse.reserve(worst):
             await self._pacer.wait(size)
             if self._stopped:

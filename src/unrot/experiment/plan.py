@@ -83,14 +83,17 @@ class Adaptive:
         from unrot.experiment.search import DEFAULT_PRECISION, Search
 
         task, window = group[0].task, meter.backend.window
+        # A classifier writes no reply, and its window can be as short as a search's usual start.
+        generates = meter.backend.generates
+        room = _ROOM_FOR_REPLY if generates else 0
         bounds = [
             self.max_length or _DEFAULT_LONGEST_SEARCH,
             task.max_length,
-            meter.limits.longest_usable(_ROOM_FOR_REPLY),
-            window and int(window * 0.97) - _ROOM_FOR_REPLY,
+            meter.limits.longest_usable(room),
+            window and int(window * 0.97) - room,
         ]
         longest = min(bound for bound in bounds if bound is not None)
-        shortest = max(task.min_length, _SHORTEST_SEARCH)
+        shortest = max(task.min_length, _SHORTEST_SEARCH if generates else 0)
         return Search(
             min_length=shortest,
             max_length=max(shortest, longest if longest in bounds[:2] else _round_down(longest)),

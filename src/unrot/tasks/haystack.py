@@ -83,12 +83,16 @@ class HaystackTask(Task):
         if recipe.control != "evidence_only":
             room = recipe.length - tokenizer.count_request(built)
             built, depths = assemble(room)
-            for _ in range(2 if recipe.length < _RECOUNT_BELOW else 0):
-                missing = recipe.length - tokenizer.count_request(built)
-                if abs(missing) <= slack:
-                    break
-                room += missing
-                built, depths = assemble(room)
+            if room > 0 and recipe.length < _RECOUNT_BELOW:
+                best = missing = recipe.length - tokenizer.count_request(built)
+                # Sentences come in lumps, so try the sizes around the corrected one.
+                for nudge in (0, -1, 1, -2, 2, -3, 3, -4, 4):
+                    if abs(best) <= slack:
+                        break
+                    attempt = assemble(room + missing + nudge)
+                    miss = recipe.length - tokenizer.count_request(attempt[0])
+                    if abs(miss) < abs(best):
+                        best, (built, depths) = miss, attempt
 
         placed = [
             Placement(f.text, depth, f.answer) for f, depth in zip(hidden, depths, strict=True)
