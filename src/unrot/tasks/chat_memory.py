@@ -30,6 +30,7 @@ _OPEN_INSTRUCTION = "Use our dated chats to reply. If they lack what you need to
 _DAYS_AROUND = 60  # of history before the first remark and after the last
 _MONTH = "|".join(MONTHS)
 _DATE = re.compile(rf"\b20\d\d \d\d \d\d\b|\b(?:{_MONTH}) \d\d?\b|\b20\d\d\b")
+_HEDGED_DAYS = re.compile(r"\d (?:days? )?(?:(?:or|to) (?:maybe )?)?\d+ days?\b")
 _PAST = r"\b(?:previously|formerly|originally|earlier|was|used to|from|old|instead of|not) "
 
 
@@ -203,11 +204,9 @@ def _score_number(case: Case, reply: Reply) -> Score:
         if rivals and rivals <= lures:
             return Score(0.0, "distractor", detail="the old value")
         return failure(reply)
-    if case.factors["kind"] == "dates" and (spans := re.findall(r"(\w+ )?(\d+) days?\b", said)):
-        # Working counts days too, month by month, so the last count is the answer.
-        is_hedged = spans[-1][0] in ("or ", "to ") or spans[-1][0].strip().isdigit()
-        commits = spans[-1][1] == answer and not is_hedged
-        rivals = set() if commits and " days or " not in said else rivals
+    spans = re.findall(r"\b(\d+) days?\b", said)
+    if answer in spans[:1] + spans[-1:] and not _HEDGED_DAYS.search(_DATE.sub("date", said)):
+        rivals = set()  # working counts days too, so the answer is the first count or the last
     rivals -= {old for old in lures if re.search(rf"{_PAST}(?:\D+ )?{old}\b", said)}
     return (
         Score(0.0, "wrong", detail="named several candidates") if rivals else Score(1.0, "correct")

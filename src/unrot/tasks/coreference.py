@@ -14,7 +14,7 @@ from unrot.core.request import Document, Request
 from unrot.core.task import Case, Control, Recipe, Score, Task
 from unrot.formats.datasets.mrcr import MrcrRow, read_mrcr
 from unrot.tasks.benchmark.chats import Exchange, as_messages, frame_chat, transcript
-from unrot.tasks.benchmark.fixed_rows import FixedRows
+from unrot.tasks.benchmark.fixed_rows import FixedRows, refuse_rewording
 from unrot.tasks.benchmark.metrics import deepmind_mrcr, openai_mrcr
 from unrot.tasks.benchmark.sizing import Filler, find, fit, opening, smallest_length, weave
 from unrot.tasks.benchmark.words import distinct
@@ -26,6 +26,7 @@ from unrot.tasks.scoring import failure
 _ORDINALS = "first second third fourth fifth sixth seventh eighth".split()
 _INSTRUCTION = "Copy an earlier reply of yours word for word. Put the code first, and add nothing."
 _SAME_TEXT = 0.95  # the share of words that a copy must keep
+_PREAMBLE_WORDS = 10  # room for "Sure, here it is:", but not for a second guess
 _FEWEST_OTHERS = 1
 
 
@@ -45,6 +46,7 @@ class Coreference(Task):
 
     def prepare(self) -> None:
         if self.data:
+            refuse_rewording(self)
             self._rows(self.data)
 
     @property
@@ -105,11 +107,12 @@ class Coreference(Task):
         code, publisher = case.notes["code"], case.notes["publisher"]
         metric = deepmind_mrcr if publisher == "deepmind" else openai_mrcr
         metrics = {f"mrcr_{publisher}": metric(reply.text, case.answers[0], code)}
-        given = words(reply.text.rpartition(code)[2])
+        preamble, found, rest = reply.text.partition(code)
+        given = words(rest if found else preamble)
         if _is_copy(given, case.answers[0].removeprefix(code)):
-            if reply.text.count(code) == 1:
+            if found and len(words(preamble)) <= _PREAMBLE_WORDS:
                 return Score(1.0, "correct", metrics)
-            return Score(0.0, "wrong", metrics, "did not give the code once")
+            return Score(0.0, "wrong", metrics, "did not open with the code")
         if any(m.role == "assistant" and _is_copy(given, m.content) for m in case.request.messages):
             return Score(0.0, "distractor", metrics, "another reply")
         return replace(failure(reply), metrics=metrics)
@@ -123,11 +126,11 @@ class Coreference(Task):
         )
 
     def _whole(self, row: MrcrRow) -> Case:
-        """The prompt as published. A flattened transcript's last paragraph is the query."""
+        """The prompt as published. A flattened transcript's last turn is the query."""
         *history, last = row.messages
-        *paragraphs, query = [last.content] if history else last.content.split("\n\n")
-        if not query or not all(paragraphs[:1]):  # empty ends would be dropped when rendered
-            paragraphs, query = [], last.content
+        paragraphs, query = [], last.content
+        if not history and (start := query.rfind("\n\nUser:")) > 0:
+            paragraphs, query = query[:start].split("\n\n"), query[start + 2 :]
         request = self.frame(
             Request(
                 messages=tuple(history),

@@ -16,7 +16,7 @@ from unrot.core.reply import Model, Reply
 from unrot.core.request import Request
 from unrot.core.task import Case, Control, Recipe, Score, Task
 from unrot.formats.datasets.graphwalks import GraphRow, read_graphwalks
-from unrot.tasks.benchmark.fixed_rows import FixedRows
+from unrot.tasks.benchmark.fixed_rows import FixedRows, refuse_rewording
 from unrot.tasks.benchmark.metrics import FINAL_ANSWER, graphwalks_f1, score_named
 from unrot.tasks.benchmark.sizing import (
     Filler,
@@ -71,6 +71,7 @@ class GraphWalk(Task):
 
     def prepare(self) -> None:
         if self.data:
+            refuse_rewording(self)
             self._rows(self.data)
 
     @property

@@ -8,12 +8,12 @@ from typing import Generic, TypeVar
 
 from unrot.core.errors import InputError
 from unrot.core.request import Request
-from unrot.core.task import Inputs, Recipe
+from unrot.core.task import Inputs, Recipe, Task
 
 R = TypeVar("R")
 
 _NEAR = 0.2
-_ESTIMATE_ERROR = 1.5
+_ESTIMATE_ERROR = 2.5  # a short row can be mostly prose, and a long one mostly digits
 _SAMPLED_ROWS = 5
 _LENGTHS_LISTED = 16
 
@@ -41,6 +41,8 @@ class FixedRows(Generic[R]):
 
     def pick(self, recipe: Recipe) -> R:
         """The item-th row near the length. Asking a row twice would make intervals too narrow."""
+        if recipe.control:  # it keeps little of the row, so any length will do
+            return self._rows[recipe.item % len(self)]
         length, found = recipe.length, 0
         for index, estimate in enumerate(self._estimates):
             may_be_near = 1 / _ESTIMATE_ERROR < estimate / max(length, 1) < _ESTIMATE_ERROR
@@ -59,15 +61,26 @@ class FixedRows(Generic[R]):
     def _lengths(self) -> list[tuple[int, int]]:
         """The lengths that have most rows near them, ascending, with about how many."""
         groups: list[list[int]] = []
-        for size in sorted(self._estimates):
-            if not groups or size > groups[-1][0] * (1 + _NEAR):
+        estimate = self._estimates.__getitem__
+        for index in sorted(range(len(self)), key=estimate):
+            if not groups or estimate(index) > estimate(groups[-1][0]) * (1 + _NEAR):
                 groups.append([])
-            groups[-1].append(size)
+            groups[-1].append(index)
         largest = sorted(groups, key=len, reverse=True)[:_LENGTHS_LISTED]
-        return sorted((int(float(f"{g[len(g) // 2]:.2g}")), len(g)) for g in largest)
+        typical = [(self._tokens(group[len(group) // 2]), len(group)) for group in largest]
+        return sorted((int(float(f"{tokens:.2g}")), count) for tokens, count in typical)
 
     def _tokens(self, index: int) -> int:
         if index not in self._counted:
             request = self._request_of(self._rows[index])
             self._counted[index] = self._inputs.tokenizer.count_request(request)
         return self._counted[index]
+
+
+def refuse_rewording(task: Task) -> None:
+    """For rows that hold their own instruction: a sweep would pay for the same prompts twice."""
+    if task.instruction_place:
+        raise InputError(
+            f"task {task.name}: the data set's prompts go as published, so leave out "
+            "instruction_place."
+        )
