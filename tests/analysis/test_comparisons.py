@@ -77,6 +77,11 @@ def test_only_the_same_items_at_the_same_place_are_paired():
     assert apart.comparisons[0].finding == "not_comparable"
 
 
+def test_models_are_not_compared_across_lengths():
+    rows = grid(BARE, perfect, [1000], 5) + grid(setup(model="openai:y"), perfect, [9000], 5)
+    assert summarize(rows).comparisons == ()
+
+
 def test_a_swept_option_is_compared_in_pairs_with_the_rest_held_still():
     levels = [{"distractors": 10}, {}, {"distractors": 4}, {"distractors": 4, "hops": 2}]
     result = summarize(

@@ -51,6 +51,11 @@ def test_length_is_not_mistaken_for_depth():
     assert summarize(rows).curves[0].position.worst_depth is None
 
 
+def test_a_task_that_ignores_the_depth_has_no_position_curve():
+    rows = [trial(X, item, 1000, evidence_depths=[2, 5]) for item in range(20)]
+    assert summarize(rows).curves[0].position.by_depth == ()
+
+
 def test_scattered_depths_are_pooled():
     rows = [trial(X, item, 1000, depth=item * 2.5) for item in range(41)]
     found = summarize(rows).curves[0].position.by_depth

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tests.support.trials import LENGTHS, beyond, call, grid, perfect, rotting, setup, trial
 from unrot.analysis.summary import summarize
 from unrot.core.errors import InputError
+from unrot.strategies import parse_strategy
 
 X = setup()
 
@@ -51,9 +52,16 @@ def test_the_verdict_names_the_limit_the_window_and_the_baseline():
     assert curve.reliable_to == curve.effective_length.tokens
     for words in ("is reliable to about", "95% interval", "the window is 128,000", "at 1,000 tok"):
         assert words in curve.verdict
-    assert "--strategy retrieve" in result.next_step
+    assert str(result) == curve.verdict
     with pytest.raises(dataclasses.FrozenInstanceError):
         curve.baseline = 1
+
+
+@pytest.mark.parametrize("task", ["needle", "monitor", "classify", "ruler-cwe"])
+def test_the_next_step_names_a_strategy_that_exists_and_fits_the_task(task):
+    step = summarize(grid(setup(task=task), rotting(3000), items=20)).next_step
+    spec = parse_strategy(step.split("`")[1].removeprefix("--strategy ")).spec
+    assert spec.startswith("retrieve") == (task == "needle")
 
 
 def test_the_order_of_rows_changes_nothing():

@@ -7,12 +7,16 @@ from collections import Counter
 from unrot.analysis.findings import UNANSWERED, Findings
 from unrot.analysis.verdict import main_cause
 from unrot.analysis.wording import UNSCORED, about, failures, listed, percent
+from unrot.core.trial import Setup
 
 _WEAK_WITH_EVIDENCE = 0.7
 _SOUND = 0.9  # a control whose interval reaches this may only have been unlucky
 _NOTABLY_OVER_CHANCE = 0.1
 _NOTABLE_REFUSALS = 0.05
 
+_CONVERSATIONS = ("agent-search", "rule-keeping", "chat-memory")
+# No question names the passages that these need, so retrieval has nothing to search by.
+_READ_WHOLE = ("ruler-cwe", "ruler-fwe", "ruler-vt", "graph-walk", "uuid-chain")
 _REMEDIES = {
     "truncated": "Raise the server's context size, then measure again into a new `--out`.",
     "output_cap": "Give replies more room with `--max-output-tokens`, and measure again.",
@@ -51,8 +55,9 @@ def next_step(found: Findings) -> str:
             return _REMEDIES[cause]
         if not found.kept:
             return "Measure at lengths that fit in the window, with `--lengths`."
-        if fit.status != "baseline_too_weak":
-            return "For input longer than the window, try `--strategy retrieve:budget=1k`."
+        cure = _cure(setup, found.reliable_to or found.kept[0].length)
+        if cure and fit.status != "baseline_too_weak":
+            return f"For input longer than the window, add {cure}."
     if found.strict and not fit.tokens:
         points = found.series.trials.values()
         return _REMEDIES[max(UNANSWERED, key=Counter(p.outcome for p in points).__getitem__)]
@@ -65,11 +70,9 @@ def next_step(found: Findings) -> str:
         return "Measure again from a shorter length, such as 256 tokens."
     if fit.tokens:
         safe = min(fit.low or fit.tokens, found.reliable_to or fit.tokens)
-        budget = "1k" if fit.tokens >= 1500 else max(300, fit.tokens * 7 // 1000 * 100)
-        return (
-            f"Keep prompts under {about(safe)} tokens, or see what retrieval wins back: "
-            f"add `--strategy retrieve:budget={budget}`."
-        )
+        cure = _cure(setup, fit.tokens)
+        trying = f", or see what a strategy wins back: add {cure}" if cure else ""
+        return f"Keep prompts under {about(safe)} tokens{trying}."
     longest = found.rows[-1].length
     if len(found.rows) == 1:
         return "Give `--lengths` several lengths, or search with `--max-length`."
@@ -83,6 +86,21 @@ def next_step(found: Findings) -> str:
     if setup.questions:
         return "Nothing to fix. Measure again when the model or the prompt changes."
     return "Try a harder test: your own questions, with `--docs` and `--questions`."
+
+
+def _cure(setup: Setup, length: int) -> str:
+    """The first strategy to try on a task that holds up to `length`."""
+    size = min(max(length * 7 // 1000 * 100, 200), 1000)
+    if setup.task == "repeated-words":
+        return ""
+    if setup.task in ("classify", "monitor"):
+        flag = "violation" if setup.task == "monitor" else "LABEL"
+        return f"`--strategy windows:size={size},flag={flag}`"
+    if setup.task in _CONVERSATIONS:
+        return "`--strategy manage`"
+    if setup.task in _READ_WHOLE:
+        return "`--strategy delegate`"
+    return f"`--strategy retrieve:budget={'1k' if size == 1000 else max(size, 300)}`"
 
 
 def _unscored(found: Findings, outcomes: Counter[str]) -> str:

@@ -36,6 +36,7 @@ class Point(NamedTuple):
     item: int
     length: int
     depth: float
+    depth_missed_by: float  # how far the nearest evidence landed from `depth`
     filler: int | None
     cluster: int
     control: str | None
@@ -140,6 +141,7 @@ def _point(trial: Trial, earlier: Point | None) -> Point:
         item=recipe.item,
         length=recipe.length,
         depth=recipe.depth,
+        depth_missed_by=min((abs(at - recipe.depth) for at in trial.evidence_depths), default=0),
         filler=recipe.filler,
         cluster=trial.cluster,
         control=recipe.control,

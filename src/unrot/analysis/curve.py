@@ -9,7 +9,7 @@ from itertools import chain, zip_longest
 from unrot.analysis import labels, tallies, verdict
 from unrot.analysis.exhibits import Example, Exhibits
 from unrot.analysis.findings import Findings, effective_length
-from unrot.analysis.position import depth_rows, describe_position, heat_cells, position
+from unrot.analysis.position import depth_rows, describe_position, heat_cells, placed, position
 from unrot.analysis.result import Curve
 
 _MOST_EXAMPLES = 6
@@ -20,10 +20,9 @@ def build_curve(found: Findings, label: str) -> Curve:
     points = list(series.trials.values())
     kept = {row.length for row in found.kept}
     fitted = [point for point in points if point.length in kept]
-    # An item with no answer has no evidence, and so no depth.
-    placed = [point for point in points if not point.unanswerable]
-    rows, bands = depth_rows(placed), tallies.pool_lengths(points, found.rows)
-    by_depth = position([point for point in placed if point.length in kept], rows)
+    at_depth = placed(points)
+    rows, bands = depth_rows(at_depth), tallies.pool_lengths(points, found.rows)
+    by_depth = position([point for point in at_depth if point.length in kept], rows)
     sentences, examples = verdict.sentences(found), series.examples.values()
     limit = found.fit.tokens or found.rows[-1].length
     return Curve(
@@ -56,7 +55,8 @@ def build_curve(found: Findings, label: str) -> Curve:
             why=verdict.why(found),
             brief=verdict.brief(found),
             bands=bands,
-            cells=heat_cells(placed, bands, rows),
+            fitted=tuple(pair for pair in found.fit.curve if pair[0] <= found.unbroken_to),
+            cells=heat_cells(at_depth, bands, rows),
             failures=_choose((e for e in examples if not e.steps), lambda e: e.outcome, limit),
             runs=_choose((e for e in examples if e.steps), lambda e: e.ending, limit),
             position=describe_position(by_depth),

@@ -56,6 +56,7 @@ class Exhibits:
     why: str  # how the trials past the limit failed
     brief: str  # the effective length, for a table's cell
     bands: tuple[Band, ...]
+    fitted: tuple[tuple[int, float], ...]  # length and score, up to the first unscored length
     cells: tuple[Cell, ...]
     failures: tuple[Example, ...]
     runs: tuple[Example, ...]  # an agent's, step by step

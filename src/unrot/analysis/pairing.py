@@ -31,9 +31,9 @@ def families(everything: Sequence[Series]) -> Iterator[tuple[Kind, list[Match]]]
 
 
 def pair_trials(reference: Series, candidate: Series) -> list[tuple[Point, Point]]:
-    """By item, length and depth. Two curves of one length each pair by item and depth alone."""
+    """By item, length and depth. Imported conditions of one length each are paired across lengths."""
     one_length_each = all(
-        len({point.length for point in series.trials.values()}) == 1
+        series.setup.source and len({point.length for point in series.trials.values()}) == 1
         for series in (reference, candidate)
     )
 

@@ -17,8 +17,18 @@ _DIFFER_RISK = 0.01
 _U_RISK = 0.025
 _LEAST_SPREAD = 0.1
 _LEAST_ITEMS = 3
+_MOST_MISS = 20
 
 Rows = Mapping[float, tuple[float, str]]  # each depth's row: its middle and its label
+
+
+def placed(points: Sequence[Point]) -> list[Point]:
+    """The trials whose depth means something: none, if the task puts evidence where it likes."""
+    answerable = [point for point in points if not point.unanswerable]
+    longest = max((point.length for point in answerable), default=0)
+    # A short prompt has too few places to land on the depth that was asked for.
+    misses = [point.depth_missed_by for point in answerable if point.length >= longest / 4]
+    return answerable if misses and fmean(misses) <= _MOST_MISS else []
 
 
 def depth_rows(points: Sequence[Point]) -> Rows:

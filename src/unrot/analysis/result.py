@@ -197,6 +197,9 @@ class Result:
     _subject: str = field(default="", repr=False, compare=False)  # what was measured
     _paragraphs: tuple[str, ...] = field(default=(), repr=False, compare=False)  # of the verdict
 
+    def __str__(self) -> str:
+        return self.verdict
+
     def to_dict(self) -> dict[str, Any]:
         return {"format_version": RESULT_FORMAT, **_plain(self)}
 

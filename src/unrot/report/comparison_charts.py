@@ -74,8 +74,8 @@ def cost_chart(
         canvas.dot(*at, colour, f"{label}: {percent(score)} for {written(spent[label])}", radius=6)
         # Marks can coincide, but their numbers must not.
         beside = (at[0] + 9, at[1] + 4)
-        while any(math.dist(beside, other) < 11 for other in taken):
-            beside = (beside[0] + 11, beside[1])
+        while any(math.dist(beside, other) < 13 for other in taken):
+            beside = (beside[0], beside[1] + 13)
         taken.append(beside)
         canvas.text(*beside, str(number), size=13, fill=colour, font_weight=700)
     caption = "Cost of 1,000 questions" if priced else "Tokens for one question"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import groupby
 
-from unrot.analysis.result import Curve
+from unrot.analysis.result import Curve, LengthScore
 from unrot.analysis.wording import UNSCORED, about, percent
 from unrot.report.svg import (
     CHAR_WIDTH,
@@ -30,10 +30,14 @@ _HEIGHT = 230
 def curve_chart(curve: Curve) -> str:
     """One curve, with its interval, the threshold, the effective length and the window."""
     estimate, bands = curve.effective_length, curve._exhibits.bands
-    legend = [("Score, with 95% interval", COLOURS[0])]
+    legend = []
     legend += [("Reliable", "#bfe5cd")] if curve.reliable_to else []
-    legend += [("Where the limit may lie", "#f8d79b")] if estimate.tokens else []
-    canvas = Canvas("Score by prompt length", simulated=curve.simulated, legend=legend)
+    legend += [("95% interval of the limit", "#f8d79b")] if estimate.tokens else []
+    canvas = Canvas(
+        "Score by prompt length: 95% intervals and the fitted curve",
+        simulated=curve.simulated,
+        legend=legend,
+    )
     top = canvas.top + 18
     bottom = top + _HEIGHT
     x = _length_axis(canvas, [curve], bottom)
@@ -59,14 +63,18 @@ def curve_chart(curve: Curve) -> str:
     if curve.baseline and estimate.status in ("estimated", "beyond_tested", "below_tested"):
         level = y(curve.baseline * curve.retain)
         canvas.line((LEFT, level), (RIGHT, level), MUTED, dashed=True)
-        canvas.text(LEFT + 4, level + 14, f"{curve.retain * 100:g}% of baseline")
+        label = f"{curve.retain * 100:g}% of baseline"
+        canvas.text(RIGHT - 20, level + (-5 if estimate.tokens else 14), label, "end", fill=INK)
     taken = LEFT
     if estimate.tokens:
         at, label = x(estimate.tokens), f"about {about(estimate.tokens)}"
         canvas.line((at, top - 2), (at, bottom), _MARK, width=1.5)
         taken = _flag(canvas, at, top - 6, label, _MARK)
     _window(canvas, [curve], x, top, bottom, taken)
-    _series(canvas, curve, x, y, COLOURS[0], 0.16)
+    canvas.path([(x(n), y(score)) for n, score in curve._exhibits.fitted], COLOURS[0], width=2.5)
+    for row in (band.tally for band in bands if band.tally.in_fit):
+        canvas.line(*_ends(row, x, y), "#7ba3dd", width=1.5)
+        _dot(canvas, row, x, y, COLOURS[0])
     return canvas.render(bottom + 42)
 
 
@@ -83,7 +91,7 @@ def curves_chart(curves: Sequence[Curve]) -> str:
     y = canvas.percent_axis(LEFT, RIGHT, top, bottom)
     _window(canvas, curves, x, top, bottom, LEFT)
     for curve, colour in zip(curves, COLOURS, strict=False):
-        _series(canvas, curve, x, y, colour, 0.1)
+        _series(canvas, curve, x, y, colour)
     return canvas.render(bottom + 42)
 
 
@@ -124,22 +132,28 @@ def _length_axis(
     return x
 
 
-def _series(canvas: Canvas, curve: Curve, x: Axis, y: Axis, colour: str, opacity: float) -> None:
+def _series(canvas: Canvas, curve: Curve, x: Axis, y: Axis, colour: str) -> None:
     """The line breaks at a length that could not be scored."""
     for in_fit, run in groupby((band.tally for band in curve._exhibits.bands), lambda t: t.in_fit):
         if not in_fit:
             continue
         rows = list(run)
-        lows = [(x(row.length), y(row.low or 0)) for row in rows]
-        highs = [(x(row.length), y(1 if row.high is None else row.high)) for row in rows]
+        lows, highs = zip(*(_ends(row, x, y) for row in rows), strict=True)
         if len(rows) == 1:
             canvas.line(lows[0], highs[0], colour, width=1.5)
-        canvas.area(highs + lows[::-1], colour, opacity)
-        corners = [(x(row.length), y(row.score or 0)) for row in rows]
-        canvas.path(corners, colour)
-        for corner, row in zip(corners, rows, strict=True):
-            tip = f"{row.length:,} tokens: {percent(row.score)} of {row.scored:,} scored"
-            canvas.dot(*corner, colour, tip, radius=4.5 if row.scored >= 10 else 3)
+        canvas.area(highs + lows[::-1], colour, 0.1)
+        canvas.path([(x(row.length), y(row.score or 0)) for row in rows], colour)
+        for row in rows:
+            _dot(canvas, row, x, y, colour)
+
+
+def _ends(row: LengthScore, x: Axis, y: Axis) -> tuple[tuple[float, float], tuple[float, float]]:
+    return (x(row.length), y(row.low or 0)), (x(row.length), y(row.high or 0))
+
+
+def _dot(canvas: Canvas, row: LengthScore, x: Axis, y: Axis, colour: str) -> None:
+    tip = f"{row.length:,} tokens: {percent(row.score)} of {row.scored:,} scored"
+    canvas.dot(x(row.length), y(row.score or 0), colour, tip, 4.5 if row.scored >= 10 else 3)
 
 
 def _window(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from unrot.analysis.exhibits import Cell
 from unrot.analysis.result import Curve, Tally
 from unrot.analysis.wording import OUTCOMES, percent
 from unrot.report.curve_charts import COLOURS, LEFT, LENGTH_CAPTION, RIGHT
@@ -66,7 +67,7 @@ def heatmap(curve: Curve) -> str | None:
         if width >= 36 and height >= 15:
             ink = "#fff" if cell.score is not None and abs(cell.score - 0.5) > 0.38 else INK
             middle = (x + width / 2, y + height / 2 + 3.5)
-            canvas.text(*middle, percent(cell.score), "middle", size=11, fill=ink)
+            canvas.text(*middle, _cell_text(cell), "middle", size=11, fill=ink)
     for row in depths[:: int(14 // height) + 1]:
         canvas.text(left - 6, rows[row.depth] + height / 2 + 4, row.label, "end")
     bottom = top + height * len(depths)
@@ -77,7 +78,8 @@ def heatmap(curve: Curve) -> str | None:
 
 def outcomes_chart(curve: Curve) -> str:
     counts = [band.tally.outcomes for band in curve._exhibits.bands]
-    return _stacks(curve, "Outcomes by length (grey is not scored)", counts, OUTCOMES)
+    grey = " (grey is not scored)" if any(r.scored < r.attempted for r in curve.by_length) else ""
+    return _stacks(curve, f"Outcomes by length{grey}", counts, OUTCOMES)
 
 
 def endings_chart(curve: Curve) -> str | None:
@@ -169,6 +171,13 @@ def _stacks(
     canvas.line((LEFT, bottom), (RIGHT, bottom), MUTED)
     canvas.x_labels(ticks, bottom, "Prompt length in tokens")
     return canvas.render(bottom + 42)
+
+
+def _cell_text(cell: Cell) -> str:
+    """A count where there are so few trials that a percentage would mislead."""
+    if cell.score is None or cell.scored >= 5:
+        return percent(cell.score)
+    return f"{round(cell.score * cell.scored, 1):g}/{cell.scored}"
 
 
 def _heat(score: float) -> str:

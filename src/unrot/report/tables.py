@@ -62,9 +62,11 @@ def factor_table(curve: Curve) -> Table:
 
 
 def control_table(curve: Curve) -> Table:
+    rows = curve.controls
+    rates = [name for name in _metrics(list(rows.values())) if name in RATES]
     return Table(
-        ["Control", "Score", "95% interval", "Scored"],
-        [[_CONTROLS[name], *_scores(row)] for name, row in curve.controls.items()],
+        ["Control", "Score", "95% interval", "Scored", *_metric_names(rates)],
+        [[_CONTROLS[name], *_scores(r), *_metric_values(r, rates)] for name, r in rows.items()],
     )
 
 
@@ -189,7 +191,7 @@ def depth_line(curve: Curve) -> str:
 
 def controls_line(curve: Curve) -> str:
     parts = [
-        f"{percent(row.score)} with the {_CONTROLS[name]} ({_scored(row)} scored)"
+        f"{percent(row.score)} of {row.scored:,} with the {_CONTROLS[name]}"
         for name, row in curve.controls.items()
         if row.scored
     ]
