@@ -1,0 +1,200 @@
+"""Whether a run meets a bar: a length to be reliable to, or an earlier run to be as good as."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import hypot, log2
+from statistics import NormalDist
+from typing import Literal
+
+import numpy as np
+
+from unrot.analysis.collect import Point
+from unrot.analysis.effective_length import Estimate, weakest_baseline
+from unrot.analysis.findings import UNANSWERED, Findings
+from unrot.analysis.intervals import Interval, paired_interval
+from unrot.analysis.pairing import pair_trials
+from unrot.analysis.result import LengthScore
+from unrot.analysis.tallies import grouped
+from unrot.analysis.wording import UNSCORED, about, count, failures, percent, points, span
+
+Status = Literal["passed", "failed", "inconclusive"]
+Ruling = tuple[Status, str]  # with the reason, in a sentence
+Pair = tuple[Point, Point]
+
+_CUT_OFF = ("truncated", "overflow")
+_MORE = "More samples would settle it."
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    curve: str
+    rule: Literal["min_length", "baseline"]
+    status: Status
+    reason: str
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    order: tuple[Status, ...] = ("passed", "inconclusive", "failed")
+    return max(statuses, key=order.index)
+
+
+def reaches(found: Findings, length: int) -> Ruling:
+    """Passes if the whole interval is at or past `length`, and fails if it is all before it."""
+    if cut := _cut_off(found, length):
+        return "failed", cut
+    for fit in filter(None, (found.fit, found.strict)):
+        if fit.high and fit.high <= length:
+            counting = "" if fit is found.fit else "With empty and capped replies as failures, "
+            return "failed", _sentence(f"{counting}the effective length is {_limit(fit)}.")
+    if found.fit.status in ("baseline_too_weak", "below_tested"):
+        first = found.kept[0]
+        clear = (first.high or 0) < _weakest(found) and first.length <= length
+        told = f"The score is only {percent(first.score)} at {first.length:,} tokens."
+        return "failed" if clear else "inconclusive", told
+    if missing := _not_scored(found, length):
+        return "inconclusive", missing
+    if len(found.kept) < 2:
+        return "inconclusive", "An effective length needs scores at two lengths or more."
+    least = min(filter(None, (found.fit, found.strict)), key=lambda fit: fit.low or 0)
+    low, first = least.low or 0, found.kept[0]
+    if low < length or (low == first.length and (first.low or 0) < _weakest(found)):
+        shown = f"Only {about(low)} tokens are" if low > first.length else "No length is"
+        limit = f"; the effective length is {_limit(least)}" if least.tokens else ""
+        return "inconclusive", f"{shown} shown to be reliable{limit}. {_MORE}"
+    if least.tokens:
+        return "passed", f"The effective length is {_limit(least)}."
+    return "passed", f"Reliable to at least {about(low)} tokens."
+
+
+def holds_up(new: Findings, old: Findings, *, margin: float, curves: int = 1) -> Ruling:
+    """Fails on a clear loss, and passes where a mean loss of `margin` is ruled out.
+
+    `curves` is how many are checked together, so that they share one risk of a false alarm.
+    """
+    reach = _reach(new, old)
+    if cut := _cut_off(new, reach):
+        return "failed", f"{cut} The earlier run was scored up to {reach:,} tokens."
+    pairs = _pairs(new, old)
+    if loss := _shorter(new.fit, old.fit, curves) or _clear_loss(pairs, curves):
+        return "failed", loss
+    if missing := _not_scored(new, reach):
+        return "inconclusive", missing
+    if not pairs:
+        return "inconclusive", "The runs have no scored trial in common. Use the same settings."
+    # Most of a search's trials are at its shortest length, which says nothing of the rest.
+    longer = list(pairs)[1:] or list(pairs)
+    change = _change(pairs, longer)
+    told = _describe(change, pairs, longer)
+    if change.low <= -margin:
+        return "inconclusive", f"{told} A loss of {margin * 100:g} points is not ruled out. {_MORE}"
+    return "passed", f"No clear loss. {told}"
+
+
+def _weakest(found: Findings) -> float:
+    return weakest_baseline(found.retain, found.series.setup.chance)
+
+
+def _cut_off(found: Findings, length: int) -> str:
+    """Why the server cannot take prompts of that length, if it cannot."""
+    for row in found.gaps:
+        if row.length <= length and _cut_trials(row) > row.attempted / 5:
+            return _lost(row)
+    points = found.series.trials.values()
+    limits = [point.limit for point in points if point.outcome in _CUT_OFF and point.limit]
+    if limits and found.unbroken_to < length and max(limits) < length:
+        return f"The server takes only about {max(limits):,} tokens."
+    return ""
+
+
+def _not_scored(found: Findings, length: int) -> str:
+    """Why the scores do not cover every length up to that one, if they do not."""
+    for row in found.rows:
+        if not row.in_fit or _cut_trials(row):
+            return _lost(row)
+        if row.length >= length:
+            return ""
+    return f"Nothing past {found.rows[-1].length:,} tokens was tested. Test {length:,} as well."
+
+
+def _cut_trials(row: LengthScore) -> int:
+    return sum(row.outcomes.get(outcome, 0) for outcome in _CUT_OFF)
+
+
+def _lost(row: LengthScore) -> str:
+    lost = failures(row.outcomes, UNSCORED)
+    return f"At {row.length:,} tokens, of {count(row.attempted, 'trial')}: {lost}."
+
+
+def _reach(new: Findings, old: Findings) -> int:
+    """How far the new run must be scored: as far as the old one held, or both were scored."""
+    tried = [row.length for row in new.rows if row.length <= old.unbroken_to]
+    held = min(old.fit.low or 0, old.unbroken_to)
+    return max([held, *tried])
+
+
+def _pairs(new: Findings, old: Findings) -> dict[int, list[Pair]]:
+    """Scored pairs by length, ascending. An empty or capped reply counts as a failure."""
+
+    def strict(point: Point) -> Point:
+        return point._replace(score=0.0) if point.outcome in UNANSWERED else point
+
+    pairs = [
+        (strict(before), strict(after))
+        for before, after in pair_trials(old.series, new.series)
+        if before.length == after.length
+    ]
+    scored = [pair for pair in pairs if None not in (pair[0].score, pair[1].score)]
+    return dict(sorted(grouped(scored, lambda pair: pair[0].length).items()))
+
+
+def _change(pairs: dict[int, list[Pair]], lengths: Sequence[int], tests: int = 1) -> Interval:
+    chosen = [pair for length in lengths for pair in pairs[length]]
+    differences = [(after.score or 0) - (before.score or 0) for before, after in chosen]
+    return paired_interval(differences, [pair[0].cluster for pair in chosen], comparisons=tests)
+
+
+def _clear_loss(pairs: dict[int, list[Pair]], curves: int) -> str:
+    """Looks at all lengths together, at the longer half, and at each alone."""
+    lengths = list(pairs)
+    tests = [(lengths, 1), (lengths[len(lengths) // 2 :], 1)] if lengths else []
+    for chosen, rivals in tests + [([length], len(lengths)) for length in lengths]:
+        if _change(pairs, chosen, 3 * rivals * curves).high < 0:
+            return _describe(_change(pairs, chosen), pairs, chosen)
+    return ""
+
+
+def _describe(change: Interval, pairs: dict[int, list[Pair]], lengths: Sequence[int]) -> str:
+    trials = count(sum(len(pairs[length]) for length in lengths), "paired trial")
+    return (
+        f"At {span(lengths)}, the score changed by {points(change.mean)} points over {trials} "
+        f"(95% interval {points(change.low)} to {points(change.high)})."
+    )
+
+
+def _shorter(new: Estimate, old: Estimate, curves: int) -> str:
+    """Two searches share few trials, so their effective lengths are compared too."""
+    if not (new.tokens and new.high and old.low):
+        return ""
+    before = old.tokens or old.low
+    noise = hypot(log2(new.high / new.tokens), log2(before / old.low))
+    stricter = NormalDist().inv_cdf(1 - 0.025 / curves) / NormalDist().inv_cdf(0.975)
+    # A better baseline raises the threshold, which shortens the length with nothing lost.
+    now, then = (np.interp(before, *zip(*fit.curve, strict=True)) for fit in (new, old))
+    if log2(before / new.tokens) <= noise * stricter or now >= then:
+        return ""
+    was = f"about {about(before)}" if old.tokens else f"at least {about(before)}"
+    return f"The effective length fell from {was} to {_limit(new)}."
+
+
+def _limit(fit: Estimate) -> str:
+    if not fit.tokens:
+        return f"under {fit.high:,} tokens"
+    low = about(fit.low or 0)
+    interval = f"{low} to {about(fit.high)}" if fit.high else f"from {low} up"
+    return f"about {about(fit.tokens)} tokens (95% interval {interval})"
+
+
+def _sentence(text: str) -> str:
+    return text[0].upper() + text[1:]

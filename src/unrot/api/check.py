@@ -1,0 +1,173 @@
+"""A gate for continuous integration, on stored results."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from unrot.analysis import labels
+from unrot.analysis.collect import collect
+from unrot.analysis.findings import Findings, find
+from unrot.analysis.gate import Check, Status, holds_up, reaches, worst
+from unrot.api.results import _sources, _trials
+from unrot.core.errors import InputError
+from unrot.core.specs import parse_tokens
+from unrot.report.text import printable
+
+__all__ = ["CheckResult", "check"]
+
+CHECK_FORMAT = 1
+
+_WORDS = {"passed": "passed", "failed": "failed", "inconclusive": "not enough data"}
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~@#$]")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CheckResult:
+    status: Status  # the worst of the checks'
+    checks: tuple[Check, ...]
+    min_length: int | None
+    warnings: tuple[str, ...]
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "passed"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format_version": CHECK_FORMAT,
+            "status": self.status,
+            "min_length": self.min_length,
+            "checks": [asdict(each) for each in self.checks],
+            "warnings": list(self.warnings),
+        }
+
+    def to_markdown(self) -> str:
+        rules = {
+            "min_length": f"Reliable to {self.min_length or 0:,} tokens",
+            "baseline": "No worse than before",
+        }
+        lines = [
+            f"## unrot check: {_WORDS[self.status]}",
+            "",
+            "| Curve | Rule | Result | Why |",
+            "|---|---|---|---|",
+            *(
+                f"| {_plain(c.curve)} | {rules[c.rule]} | {_WORDS[c.status]} | {c.reason} |"
+                for c in self.checks
+            ),
+        ]
+        notes = [f"- {_plain(warning)}" for warning in self.warnings]
+        return "\n".join([*lines, "", *notes] if notes else lines)
+
+
+def check(
+    run: str | Path,
+    *,
+    min_length: int | str | None = None,
+    baseline: str | Path | None = None,
+    strategy: str | None = None,
+    margin: float = 0.2,
+) -> CheckResult:
+    """Check that every curve of a run is reliable to `min_length`, or no worse than in `baseline`.
+
+    `strategy` picks the curves of one strategy, or with "none" the bare model's. To pass against
+    a baseline, the trials must rule out a loss of `margin` in the mean score.
+    """
+    if min_length is None and baseline is None:
+        raise InputError("Say what to check: --min-length 32k, --baseline OLD_RUN, or both.")
+    if not 0 < margin < 1:
+        raise InputError(f"--margin is a share between 0 and 1, such as 0.1, not {margin}.")
+    length = None if min_length is None else parse_tokens(min_length)
+    warnings: list[str] = []
+    everything = _read(run, warnings)
+    if not (curves := _using(everything, strategy)):
+        known = ", ".join(
+            dict.fromkeys(each.series.setup.strategy or "none" for each in everything)
+        )
+        raise InputError(f"{run} has no strategy {strategy!r}. Choose from: {known}.")
+    checks = [
+        Check(name, "min_length", *reaches(found, length))
+        for found, name in _named(curves)
+        if length
+    ]
+    if baseline is not None:
+        earlier = _read(baseline, [])
+        # A strategy that is new is held to whatever was shipped before.
+        checks += _against(curves, _using(earlier, strategy) or earlier, margin, warnings)
+    if any(found.series.setup.simulated for found in curves):
+        warnings.append("The model is simulated.")
+    return CheckResult(
+        status=worst(each.status for each in checks),
+        checks=tuple(checks),
+        min_length=length,
+        warnings=tuple(dict.fromkeys(warnings)),
+    )
+
+
+def _read(run: str | Path, warnings: list[str]) -> list[Findings]:
+    everything, _ = collect(_trials(_sources([run]), warnings))
+    if not everything:
+        raise InputError(f"{run} holds no trials. Run the measurement again to finish it.")
+    return [find(series, series.setup.retain) for series in everything]
+
+
+def _using(curves: Sequence[Findings], strategy: str | None) -> list[Findings]:
+    """A strategy is named in full, or without its options."""
+
+    def names(found: Findings) -> tuple[str, str]:
+        spec = found.series.setup.strategy or "none"
+        return spec, "+".join(part.partition(":")[0] for part in spec.split("+"))
+
+    return [found for found in curves if not strategy or strategy in names(found)]
+
+
+def _against(
+    curves: Sequence[Findings], earlier: Sequence[Findings], margin: float, warnings: list[str]
+) -> list[Check]:
+    checks, unmatched = [], {old.series: name for old, name in _named(earlier)}
+    for new, name in _named(curves):
+        old = _closest(new, earlier)
+        if old is None or _closest(old, curves) is not new:
+            warnings.append(f"{name} is not in the earlier run, so it was not compared.")
+            continue
+        del unmatched[old.series]
+        ruling = holds_up(new, old, margin=margin, curves=len(curves))
+        checks.append(Check(name, "baseline", *ruling))
+        if new.series.setup.inputs_digest != old.series.setup.inputs_digest:
+            warnings.append("The documents or questions differ between the two runs.")
+    if not checks:
+        raise InputError(
+            "The run and its --baseline have no curve in common. Compare runs of the same task "
+            "and options; where they hold several strategies, name one with --strategy."
+        )
+    missing = "Only the earlier run measured this."
+    return checks + [
+        Check(name, "baseline", "inconclusive", missing) for name in unmatched.values()
+    ]
+
+
+def _named(curves: Sequence[Findings]) -> Iterator[tuple[Findings, str]]:
+    setups = [found.series.setup for found in curves]
+    names = labels.label_all(setups) if len(setups) > 1 else [labels.title(setups[0])]
+    return zip(curves, names, strict=True)
+
+
+def _closest(found: Findings, others: Sequence[Findings]) -> Findings | None:
+    """The one curve most like this one on the same task: the model may be what changed."""
+
+    def sharing(curves: Sequence[Findings], trait: str) -> list[Findings]:
+        wanted = getattr(found.series.setup, trait)
+        return [other for other in curves if getattr(other.series.setup, trait) == wanted]
+
+    alike = sharing(sharing(others, "task"), "task_options")
+    for trait in ("strategy", "model", "model_settings", "system", "template", "seed"):
+        alike = sharing(alike, trait) or alike
+    return alike[0] if len(alike) == 1 else None
+
+
+def _plain(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", " ".join(printable(text).split()))
