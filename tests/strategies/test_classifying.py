@@ -42,6 +42,13 @@ def test_windows_are_bounded_and_miss_nothing(request_, size, overlap):
     assert all(OFFLINE.count(call.context()) <= size + 4 for call in spy.requests)
 
 
+def test_windows_can_keep_documents_apart():
+    spy, long = Spy(), Document(Request(documents=shelves(4)).context())
+    apply("windows:size=50,overlap=0,join=false,combine=vote", Request(documents=(FACT, long)), spy)
+    assert [call.context().count("Shelf") for call in spy.requests] == [0, 2, 2]
+    assert spy.requests[0].documents == (FACT,)
+
+
 def test_windows_overlap_so_that_neighbours_are_read_together():
     spy, documents = Spy(), shelves(30)
     apply("windows:size=100,overlap=0.3,combine=vote", Request(documents=documents), spy)

@@ -22,9 +22,18 @@ class Windows(Classifies):
     """The most tokens of documents in a window. Windows begin and end between sentences."""
     overlap: Annotated[float, Field(ge=0, lt=1)] = 0.25
     """The most that a window repeats of the one before, as a share of its size."""
+    join: bool = True
+    """Whether a window may hold several documents. If not, none is diluted by its neighbours."""
 
     def _views(self, request: Request) -> list[list[Span]]:
-        return sliding_windows(request, self.size, self.overlap)
+        if self.join:
+            return sliding_windows(request, self.size, self.overlap)
+        return [
+            [span._replace(document=index) for span in window]
+            for index, document in enumerate(request.documents)
+            if document.render().strip()
+            for window in sliding_windows(Request(documents=(document,)), self.size, self.overlap)
+        ]
 
 
 def sliding_windows(request: Request, size: int, overlap: float) -> list[list[Span]]:
