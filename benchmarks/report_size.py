@@ -58,7 +58,7 @@ def main() -> int:
         write_trials(rows, count)
         command = [sys.executable, "-m", "unrot", "report", str(rows), "--html", str(page)]
         started = time.perf_counter()
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(command, check=True, capture_output=True)
         wall = time.perf_counter() - started
         stored, size = rows.stat().st_size, page.stat().st_size
     used = resource.getrusage(resource.RUSAGE_CHILDREN)

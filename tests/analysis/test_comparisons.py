@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from tests.support.trials import beyond, call, grid, perfect, rotting, setup, trial
@@ -80,6 +82,16 @@ def test_only_the_same_items_at_the_same_place_are_paired():
 def test_models_are_not_compared_across_lengths():
     rows = grid(BARE, perfect, [1000], 5) + grid(setup(model="openai:y"), perfect, [9000], 5)
     assert summarize(rows).comparisons == ()
+
+
+def test_an_item_that_is_asked_again_meets_its_own_repeat():
+    def asked(of, filler, outcome):
+        row = trial(of, 0, 1000, outcome, id=str(filler))
+        return row.model_copy(update={"recipe": replace(row.recipe, filler=filler)})
+
+    bare = [asked(BARE, None, "wrong"), asked(BARE, 7, "correct"), asked(BARE, 9, "wrong")]
+    (found,) = summarize([*bare, asked(ARM, 7, "correct"), asked(ARM, None, "wrong")]).comparisons
+    assert (found.pairs, found.reference_score, found.gain) == (2, 0.5, 0)
 
 
 def test_a_swept_option_is_compared_in_pairs_with_the_rest_held_still():

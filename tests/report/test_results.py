@@ -59,7 +59,7 @@ def test_the_command_writes_a_page_charts_and_rows():
     assert done.json == load_results("run").to_dict()
     assert "<svg" in Path("o/r.html").read_text()
     for name in ("curve", "heatmap", "outcomes", "position"):
-        assert ElementTree.parse(f"c/{name}.svg").getroot().tag.endswith("svg")
+        assert ElementTree.parse(f"c/{name}.svg").getroot()[-1].text == "openai:x on needle"
         assert Path(f"c/{name}.png").read_bytes().startswith(b"\x89PNG")
     assert len(Path("t.csv").read_text().splitlines()) == 21
 

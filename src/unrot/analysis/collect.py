@@ -6,12 +6,11 @@ import math
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
 from unrot.analysis.exhibits import Example, Step
 from unrot.analysis.result import Spending
-from unrot.core.reply import Usage
 from unrot.core.request import JUDGE
 from unrot.core.trial import Setup, Trial
 
@@ -55,25 +54,25 @@ class Point(NamedTuple):
 @dataclass
 class Ledger:
     calls: int = 0
-    usage: Usage = field(default_factory=Usage)
+    input_tokens: int = 0
+    cached_input_tokens: int = 0
+    output_tokens: int = 0
     cost_usd: float | None = 0.0
 
     def add(self, trial: Trial) -> None:
+        usage = trial.usage
         self.calls += len(trial.calls)
-        self.usage += trial.usage
+        self.input_tokens += usage.input_tokens
+        self.cached_input_tokens += usage.cached_input_tokens
+        self.output_tokens += usage.output_tokens
         if trial.cost_usd is not None and self.cost_usd is not None:
             self.cost_usd += trial.cost_usd
-        elif trial.calls or trial.usage.input_tokens:
+        elif trial.calls or usage.input_tokens:
             self.cost_usd = None
 
     def total(self) -> Spending:
-        return Spending(
-            calls=self.calls,
-            input_tokens=self.usage.input_tokens,
-            cached_input_tokens=self.usage.cached_input_tokens,
-            output_tokens=self.usage.output_tokens,
-            cost_usd=None if self.cost_usd is None else round(self.cost_usd, 10),
-        )
+        cost = None if self.cost_usd is None else round(self.cost_usd, 10)
+        return replace(Spending(**asdict(self)), cost_usd=cost)
 
 
 @dataclass(eq=False)
@@ -160,20 +159,21 @@ def _point(trial: Trial, earlier: Point | None) -> Point:
 
 
 def _bill(trial: Trial) -> Bill | None:
-    calls = [call for call in trial.calls if call.purpose != JUDGE]
-    if not calls:
-        return None
-    billed = [call.billed for call in calls]
-    costs = [call.cost_usd for call in calls if call.cost_usd is not None]
-    judging = sum(call.seconds for call in trial.calls if call.purpose == JUDGE)
-    return Bill(
-        calls=len(calls),
-        input_tokens=sum(usage.input_tokens for usage in billed),
-        cached_input_tokens=sum(usage.cached_input_tokens for usage in billed),
-        output_tokens=sum(usage.output_tokens for usage in billed),
-        cost_usd=sum(costs) if len(costs) == len(calls) else None,
-        seconds=max(trial.seconds - judging, *(call.seconds for call in calls)),
-    )
+    calls = sent = cached = written = 0
+    cost: float | None = 0.0
+    seconds, slowest = trial.seconds, 0.0
+    for call in trial.calls:
+        if call.purpose == JUDGE:
+            seconds -= call.seconds
+            continue
+        billed = call.billed
+        calls += 1
+        sent += billed.input_tokens
+        cached += billed.cached_input_tokens
+        written += billed.output_tokens
+        cost = None if cost is None or call.cost_usd is None else cost + call.cost_usd
+        slowest = max(slowest, call.seconds)
+    return Bill(calls, sent, cached, written, cost, max(seconds, slowest)) if calls else None
 
 
 def _example(trial: Trial, point: Point) -> Example:

@@ -51,6 +51,7 @@ def build_curve(found: Findings, label: str) -> Curve:
         unanswerable=tallies.unanswerable(points),
         usage=series.ledger.total(),
         _exhibits=Exhibits(
+            title=labels.title(setup),
             sentences=tuple(sentences),
             why=verdict.why(found),
             brief=verdict.brief(found),

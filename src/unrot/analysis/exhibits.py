@@ -52,6 +52,7 @@ class Cell:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Exhibits:
+    title: str  # model, task and strategy in full
     sentences: tuple[str, ...]  # of the verdict
     why: str  # how the trials past the limit failed
     brief: str  # the effective length, for a table's cell

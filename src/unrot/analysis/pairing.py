@@ -31,25 +31,24 @@ def families(everything: Sequence[Series]) -> Iterator[tuple[Kind, list[Match]]]
 
 
 def pair_trials(reference: Series, candidate: Series) -> list[tuple[Point, Point]]:
-    """By item, length and depth. Imported conditions of one length each are paired across lengths."""
+    """By item, length and depth. Imported files of one length each pair across lengths."""
     one_length_each = all(
         series.setup.source and len({point.length for point in series.trials.values()}) == 1
         for series in (reference, candidate)
     )
 
-    def place(point: Point) -> tuple[int, int, float]:
-        return point.item, 0 if one_length_each else point.length, point.depth
-
-    def by_filler(points: Sequence[Point]) -> list[Point]:
-        return sorted(points, key=lambda point: -1 if point.filler is None else point.filler)
-
-    others = grouped(candidate.trials.values(), place)
-    return [
-        pair
-        for where, points in grouped(reference.trials.values(), place).items()
+    def by_place(series: Series) -> dict[tuple[int, int, float, int], Point]:
+        placed: dict[tuple[int, int, float, int], Point] = {}
         # An item that was asked again in other filler meets its own repeat.
-        for pair in zip(by_filler(points), by_filler(others.get(where, [])), strict=False)
-    ]
+        for point in sorted(series.trials.values(), key=lambda point: point.filler or 0):
+            repeat, length = 0, 0 if one_length_each else point.length
+            while (point.item, length, point.depth, repeat) in placed:
+                repeat += 1
+            placed[point.item, length, point.depth, repeat] = point
+        return placed
+
+    others = by_place(candidate)
+    return [(point, others[at]) for at, point in by_place(reference).items() if at in others]
 
 
 def _matches(group: Sequence[Series]) -> list[Match]:

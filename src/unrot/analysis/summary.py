@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import gc
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from unrot.analysis import advice, labels
 from unrot.analysis.collect import Series, collect
@@ -19,6 +21,18 @@ from unrot.core.trial import Setup, Trial
 _WEAK = ("baseline_too_weak", "below_tested")
 
 
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """On a large run, searching the many small rows for cycles would take a third of the time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_collecting_rarely()
 def summarize(
     trials: Iterable[Trial],
     *,

@@ -45,7 +45,7 @@ def load_results(*paths: str | Path, retain: float | None = None) -> Result:
 
 def load_trials(*paths: str | Path) -> list[dict[str, Any]]:
     """One flat row for each trial on a curve, ready for `pandas.DataFrame`."""
-    return flat_rows(_trials(_sources(paths), []))
+    return flat_rows(read_results(paths, []))
 
 
 def write_report(
@@ -70,6 +70,11 @@ def write_report(
         with _explained("write", csv):
             write_csv(rows, Path(csv))
     return result
+
+
+def read_results(paths: Sequence[str | Path], warnings: list[str]) -> Iterator[Trial]:
+    """Every stored row. What the sources warn of is added to `warnings` as they are read."""
+    return _trials(_sources(paths), warnings)
 
 
 def _sources(paths: Sequence[str | Path]) -> list[Path]:

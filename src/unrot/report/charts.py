@@ -9,6 +9,7 @@ from unrot.analysis.result import Curve, Result
 from unrot.report import failure_charts
 from unrot.report.comparison_charts import cost_chart, gains_chart
 from unrot.report.curve_charts import COLOURS, curve_chart, curves_chart, lengths_chart
+from unrot.report.svg import captioned
 
 
 def overview_charts(result: Result) -> dict[str, str]:
@@ -54,10 +55,14 @@ def write_charts(result: Result, folder: Path) -> None:
     """With several curves, each one's files start with its place in the result, from 1."""
     import vl_convert
 
-    charts = overview_charts(result) | comparison_charts(result)
+    across = overview_charts(result) | comparison_charts(result)
+    charts = {name: captioned(svg, result._subject) for name, svg in across.items()}
     for number, curve in enumerate(result.curves, 1):
         prefix = f"{number}-" if len(result.curves) > 1 else ""
-        charts |= {prefix + name: svg for name, svg in curve_charts(curve).items()}
+        charts |= {
+            prefix + name: captioned(svg, curve._exhibits.title)
+            for name, svg in curve_charts(curve).items()
+        }
     folder.mkdir(parents=True, exist_ok=True)
     for name, svg in charts.items():
         (folder / f"{name}.svg").write_text(svg, encoding="utf-8")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from html import escape
 
@@ -127,6 +128,18 @@ class Canvas:
             f'font-family="{FONT}"><rect width="100%" height="100%" fill="#fff"/>'
             f"{''.join(self._parts)}</svg>"
         )
+
+
+def captioned(svg: str, caption: str) -> str:
+    """A chart that leaves the page must say what it is of."""
+    size = re.search(r' height="(\d+)"', svg)
+    height = int(size[1]) if size else 0
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH + 16}" height="{height + 32}" '
+        f'font-family="{FONT}"><rect width="100%" height="100%" fill="#fff"/>'
+        f'<g transform="translate(8 6)">{svg}</g><text x="12" y="{height + 22}" font-size="11" '
+        f'fill="{MUTED}">{_safe(shorten(caption, 78))}</text></svg>'
+    )
 
 
 def linear(low: float, high: float, start: float, end: float) -> Axis:
