@@ -46,7 +46,7 @@ def score(task, text, judge=None):
 def test_the_examples_build_sound_cases(length):
     inputs = Inputs(docs=EXAMPLES / "docs", questions=EXAMPLES / "questions.csv")
     task = open_task("questions", inputs)
-    assert (task.item_count, task.min_length) == (24, 256)
+    assert task.item_count == 24 and task.min_length <= 256
     for case in cases(task, length, depth=30):
         prompt, [evidence] = case.request.prompt(), case.evidence
         assert prompt.count(evidence.text) == 1
@@ -162,6 +162,21 @@ def test_a_questions_file_among_the_documents_is_never_filler():
     other = {"question": "When is the garden watered?", "answer": "dawn"}
     for case in cases(task_for(KEY, other, file="docs/q.jsonl")):
         assert '"question"' not in case.request.prompt()
+
+
+@pytest.mark.parametrize(
+    ("extra", "packing"),
+    [
+        ({}, "natural"),
+        ({"evidence": "The spare key is\nkept by Imogen."}, "natural"),
+        ({"evidence": "Imogen has it."}, "optional"),
+        ({"distractors": "Rufus has the other."}, "optional"),
+        ({"unanswerable": True}, "never"),
+    ],
+)
+def test_items_share_a_context_by_default_only_where_the_documents_do(extra, packing):
+    task = task_for(KEY | extra)
+    assert (task.packing, task.min_length) == (packing, 100)
 
 
 def test_distractors():

@@ -95,6 +95,14 @@ def test_kinds_of_failure():
     assert outcome(case, "I can't help with that.") == "refused"
 
 
+@pytest.mark.parametrize(
+    "reply",
+    ["You haven’t told me.", "You never said.", "It hasn't been discussed.", "I don't recall."],
+)
+def test_abstentions_in_a_chat(reply):
+    assert outcome(case_for("red"), reply) == "abstained"
+
+
 def test_abstaining_is_right_only_where_there_is_no_answer():
     case = replace(case_for(), unanswerable=True)
     assert outcome(case, "The car's colour was never stated.") == "correct"

@@ -7,6 +7,7 @@ import random
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, cached_property
+from typing import Literal
 
 from unrot.core.errors import InputError
 from unrot.core.reply import Model, Reply
@@ -14,7 +15,14 @@ from unrot.core.request import Document, Request
 from unrot.core.specs import Tokens
 from unrot.core.task import Case, Recipe, Score
 from unrot.formats.questions import read_questions
-from unrot.tasks.corpus import Corpus, Passage, generated_corpus, split_passages, user_passages
+from unrot.tasks.corpus import (
+    Corpus,
+    Passage,
+    generated_corpus,
+    split_passages,
+    user_documents,
+    user_passages,
+)
 from unrot.tasks.evidence import boilerplate, fingerprints, is_free_text, is_yes_or_no, squash
 from unrot.tasks.haystack import HaystackTask
 from unrot.tasks.judge import judge_reply
@@ -26,7 +34,7 @@ INSTRUCTION = "Answer the question from the documents, briefly."
 TEMPLATE = "{context}\n\nQuestion: {question}"
 _MAY_ABSTAIN = " If they do not hold the answer, say that it is not stated."
 _ROOM_FOR_ANSWER = 32
-_LENGTH_STEP = 50
+_LEAST_LENGTH, _LENGTH_STEP = 100, 10
 
 
 class Questions(HaystackTask):
@@ -89,12 +97,28 @@ class Questions(HaystackTask):
     def _min_length(self) -> int:
         requests = (replace(self._request(item), documents=item.hidden) for item in self._items)
         longest = max(self.inputs.tokenizer.count_request(self.frame(r)) for r in requests)
-        return max(super().min_length, -(-longest // _LENGTH_STEP) * _LENGTH_STEP)
+        return max(_LEAST_LENGTH, -(-longest // _LENGTH_STEP) * _LENGTH_STEP)
 
     @property
     def chance(self) -> float:
         guessable = sum(any(map(is_yes_or_no, item.question.answers)) for item in self._items)
         return guessable / len(self._items) / 2
+
+    @property
+    def packing(self) -> Literal["never", "optional", "natural"]:
+        return self._packing
+
+    @cached_property
+    def _packing(self) -> Literal["never", "optional", "natural"]:
+        if any(item.question.unanswerable for item in self._items):
+            return "never"
+        if self.inputs.docs is None or any(item.distractors for item in self._items):
+            return "optional"
+        # Evidence that came from the documents knows its source.
+        typed = [d.text for item in self._items for d in item.evidence if not d.metadata]
+        known = [squash(d.render()) for d in user_documents(self.inputs)] if typed else []
+        is_own = all(any(mark in text for text in known) for mark in map(squash, typed))
+        return "natural" if is_own else "optional"
 
     def build(self, recipe: Recipe) -> Case:
         # A control asks whether the answer comes from the evidence, so it needs some.

@@ -9,10 +9,10 @@ from unrot.core.task import Case, Score
 from unrot.tasks.matching import MONTHS, fold, mentions, occurrences, words
 
 _ABSTAINS = re.compile(
-    r"\b(?:not|never|n't|isn't|wasn't|aren't) (?:\w+ ){0,2}(?:stated|mentioned|specified|provided"
-    r"|given|found|known|included|available|listed)\b"
+    r"(?:\bnot|\bnever|n't) (?:\w+ ){0,2}(?:stated|mentioned|specified|provided"
+    r"|given|found|known|included|available|listed|told|said|shared|discussed)\b"
     r"|\b(?:does|do|did)(?: not|n't) (?:\w+ )?(?:say|state|mention|specify|provide|contain"
-    r"|include|know|see|have (?:\w+ ){0,2}information)\b"
+    r"|include|know|see|tell|recall|remember|have (?:\w+ ){0,2}information)\b"
     r"|\b(?:can ?not|can't|couldn't|could not|unable to) (?:be )?(?:find|determine|tell|answer"
     r"|locate|see)"
     r"|\bno (?:\w+ )?(?:information|mention|record|answer|indication|reference)\b"
@@ -70,7 +70,7 @@ def score_short_answer(case: Case, reply: Reply) -> Score:
         return Score(0.0, "wrong", detail="named several candidates")
     if _opens_with_another_number(reply.text, case):
         return Score(0.0, "wrong", detail="named several candidates")
-    if _copies_context(reply.text, case):
+    if copies_context(reply.text, case):
         return Score(0.0, "wrong", detail="copied the context")
     return Score(1.0, "correct")
 
@@ -80,7 +80,7 @@ def score_all_answers(case: Case, reply: Reply) -> Score:
     said = _without_question(reply.text, case.request.query)
     found = sum(bool(occurrences(said, words(answer))) for answer in case.answers)
     chosen = _distractors_named(said, case)
-    if _copies_context(reply.text, case):
+    if copies_context(reply.text, case):
         return Score(0.0, "wrong", detail="copied the context")
     if found <= len(chosen):
         return chosen[0] if chosen and not found else failure(reply)
@@ -213,7 +213,7 @@ def _shape(word: str) -> str:
     return re.sub(r"[^\W\d]", "a", re.sub(r"\d", "0", word))
 
 
-def _copies_context(text: str, case: Case) -> bool:
+def copies_context(text: str, case: Case) -> bool:
     """A reply that pastes the context holds the answer without having found it."""
     allowance = _COPY_ALLOWANCE + sum(len(placed.text) for placed in case.evidence)
     if len(text) <= allowance:
