@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, cast
 
 from unrot.core.backend import Backend, ModelOptions
 from unrot.core.errors import InputError
@@ -63,10 +63,8 @@ def load_tokenizer(name: str) -> Tokenizer:
 
 
 def _provider(prefix: str, spec: str) -> Provider:
-    provider: Provider
     if prefix in _BUILT_IN:
-        provider = resolve_name(_BUILT_IN[prefix])
-        return provider
+        return cast(Provider, resolve_name(_BUILT_IN[prefix]))
     plugins = entry_points(group=_PLUGIN_GROUP)
     if prefix not in plugins.names:
         known = ", ".join([*_BUILT_IN, *sorted(plugins.names - _BUILT_IN.keys())])
@@ -75,9 +73,8 @@ def _provider(prefix: str, spec: str) -> Provider:
             f"openai:gpt-4.1-mini. Providers: {known}."
         )
     try:
-        provider = plugins[prefix].load()
+        return cast(Provider, plugins[prefix].load())
     except Exception as error:
         raise InputError(
             f"The plug-in for {prefix}: ({plugins[prefix].value}) failed to load: {error}"
         ) from error
-    return provider
