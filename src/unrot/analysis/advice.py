@@ -90,7 +90,7 @@ def next_step(found: Findings) -> str:
 
 def _cure(setup: Setup, length: int) -> str:
     """The first strategy to try on a task that holds up to `length`."""
-    size = min(max(length * 7 // 1000 * 100, 200), 1000)
+    size = min(max(length * 7 // 100 * 10, 32), 1000)
     if setup.task == "repeated-words":
         return ""
     if setup.task in ("classify", "monitor"):
