@@ -177,6 +177,22 @@ def test_multi_needle_needs_every_fact_and_nothing_else():
         assert score(task, case, f"{case.ideal_reply}, {extra}").value == 0
 
 
+@pytest.mark.parametrize(
+    ("reply", "value"),
+    [
+        ("1. {}\n2. {}\n3. {}\n4. Klingon", 0),
+        ("{}, {}, {} and Klingon.", 0),
+        ("The list:\n\n1. {}\n2. {}\n3. {}", 1),
+        ("{}, {}, and the {}.", 1),
+        ("- {}, Peru\n- {}, Egypt\n- {}, Japan", 1),
+        ("Sure, the text mentions {}, {} and {}.", 1),
+    ],
+)
+def test_multi_needle_sees_an_invented_entry(reply, value):
+    task, (case,) = cases("multi-needle", 1)
+    assert score(task, case, reply.format(*case.answers)).value == value
+
+
 def follow(prompt):
     links = dict(re.findall(r"ID (\S+) points to (\S+)\.", prompt))
     chain = re.findall(r"starts at (\S+)", prompt)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import replace
 from typing import ClassVar
 
@@ -15,7 +16,7 @@ from unrot.tasks.facts.choosing import cast, even_depths, shortest_length, sprea
 from unrot.tasks.facts.lists import LISTS
 from unrot.tasks.facts.rivals import names_a_rival
 from unrot.tasks.haystack import Fact, HaystackTask
-from unrot.tasks.matching import mentions
+from unrot.tasks.matching import mentions, words
 from unrot.tasks.scoring import score_all_answers
 
 _INSTRUCTION = "Answer the question from the text. List every answer, and nothing else."
@@ -72,8 +73,19 @@ class MultiNeedle(HaystackTask):
     async def score(self, case: Case, reply: Reply, judge: Model | None = None) -> Score:
         recall = sum(mentions(reply.text, answer) for answer in case.answers) / len(case.answers)
         score = score_all_answers(case, reply)
-        if score.value and names_a_rival(case, reply):
+        if score.value and (names_a_rival(case, reply) or _has_extra_entry(case, reply.text)):
             score = Score(0.0, "wrong", detail="listed something that does not belong")
         elif score.outcome == "partial":
             score = Score(0.0, "partial", detail="left something out")
         return replace(score, metrics={"recall": recall})
+
+
+def _has_extra_entry(case: Case, text: str) -> bool:
+    """In a bare list, an invented entry shows even if it is none of the values that we know."""
+    listed = text.rpartition(":")[2].strip()
+    entries = re.split(r"[\n;]" if re.search(r"[\n;]", listed) else r",|\band\b", listed)
+    said = [[word for word in words(entry) if not word.isdigit()] for entry in entries]
+    if any(len(entry) > 2 for entry in said):  # prose
+        return False
+    answers = set(words(" ".join(case.answers)))
+    return any(entry and answers.isdisjoint(entry) for entry in said)
