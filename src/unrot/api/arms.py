@@ -13,11 +13,13 @@ from unrot.core.errors import InputError
 from unrot.core.imports import source_digest
 from unrot.core.reply import Strategy
 from unrot.core.task import Inputs, Task
-from unrot.core.trial import Setup
+from unrot.core.trial import Setup, Sharing
 from unrot.experiment.cells import Arm
 from unrot.experiment.plan import Group
 from unrot.tasks.corpus import user_documents
 from unrot.tasks.registry import SUITES, open_task, split_task_spec, task_names
+
+_FEWEST_TO_PACK = 50
 
 
 def open_groups(
@@ -40,6 +42,7 @@ def open_groups(
             template=inputs.template,
             max_output_tokens=settings.max_output_tokens,
             inputs_digest=inputs_digest(task),
+            sharing=_sharing(settings, task, backend),
             docs=str(inputs.docs.resolve()) if inputs.docs else None,
             questions=str(inputs.questions.resolve()) if inputs.questions else None,
             suite=suite,
@@ -73,6 +76,21 @@ def inputs_digest(task: Task) -> str:
     if not type(task).__module__.startswith("unrot."):
         parts.append(source_digest(type(task)))
     return hashlib.sha256("/".join(parts).encode()).hexdigest()[:16] if parts else ""
+
+
+def _sharing(settings: Settings, task: Task, backend: Backend) -> Sharing:
+    if settings.sharing == "context" and task.packing == "never":
+        raise InputError(f"Items of task {task.name} cannot share a context. Try --sharing filler.")
+    if settings.sharing == "context" and task.packing == "optional":
+        task.inputs.warn(
+            "Five items share each context. Several planted facts make another, often harder, task "
+            "than one does: compare these scores only with others from --sharing context."
+        )
+    if settings.sharing != "auto":
+        return settings.sharing
+    # Trials that share a context count for less, which a small set of questions cannot afford.
+    worth_it = backend.paid and backend.caches and (task.item_count or 0) >= _FEWEST_TO_PACK
+    return "context" if worth_it and task.packing == "natural" else "none"
 
 
 def _strategies(given: Sequence[object]) -> list[Strategy]:

@@ -117,13 +117,9 @@ async def _run(session: Session, plan: Plan, runner: Runner) -> list[str]:
     try:
         await session.calibrate(runner)
         _save_manifest(session, runner.ledger, [], [])
-        if session.settings.controls:
-            runner.expect(control_cells(plan, session.groups))
-        if isinstance(plan, Grid):
-            runner.expect(plan.cells(session.groups))
-        if session.settings.controls:
-            await runner.run(control_cells(plan, session.groups))
-        return await plan.run(runner, session.groups)
+        controls = list(control_cells(plan, session.groups)) if session.settings.controls else []
+        runner.expect(controls)
+        return await plan.run(runner, session.groups, controls)
     except BudgetExhausted:
         session.inputs.warn(
             f"The run stopped at its budget of {session.meter.purse.budget}, with trials still to "

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, fields
 from functools import wraps
 from inspect import signature
 from pathlib import Path
-from typing import Annotated, Any, ParamSpec, TypeVar
+from typing import Annotated, Any, Literal, ParamSpec, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.dataclasses import dataclass
@@ -134,6 +134,12 @@ class Settings:
     """Send at most this many requests a minute."""
     tpm: _Length | None = None
     """Send at most this many input tokens a minute."""
+    sharing: Literal["auto", "none", "filler", "context"] = "auto"
+    """What groups of five trials have in common, so that the provider can cache it."""
+    batch: bool = False
+    """Use the provider's batch API: half the price, within a day."""
+    ray: str | None = None
+    """The address of a Ray cluster to run the trials on."""
     out: str | Path | None = None
     """A folder, or a file that ends in .jsonl. By default a folder under unrot-runs."""
     yes: bool = False
@@ -146,6 +152,8 @@ class Settings:
             )
         if self.samples and not self.lengths:
             raise InputError("--samples needs --lengths. A search chooses its own samples.")
+        if self.batch and self.ray:
+            raise InputError("--batch already hands the work to the provider. Leave out --ray.")
         missing = [
             slot for slot in ("{context}", "{question}") if slot not in (self.template or slot)
         ]

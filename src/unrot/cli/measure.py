@@ -66,6 +66,19 @@ def measure(
     ] = True,
     seed: o.Seed = None,
     concurrency: o.Concurrency = None,
+    sharing: Annotated[
+        str | None,
+        Option(
+            metavar="none|filler|context",
+            help="What groups of trials have in common, so that it can be cached. [default: auto]",
+        ),
+    ] = None,
+    batch: Annotated[
+        bool, Option("--batch", help="Use the batch API: half the price, within a day.")
+    ] = False,
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the trials on a Ray cluster.")
+    ] = None,
     rpm: o.Rpm = None,
     tpm: o.Tpm = None,
     retries: o.Retries = None,

@@ -89,6 +89,17 @@ class Backend(ABC):
     @abstractmethod
     async def __call__(self, request: Request) -> Reply: ...
 
+    @property
+    def caches(self) -> bool:
+        """Whether a prefix that was sent before is cheaper the next time."""
+        full, cached = Usage(10_000), Usage(10_000, cached_input_tokens=10_000)
+        return (self.cost(cached) or 0.0) < (self.cost(full) or 0.0)
+
+    @property
+    def immediate(self) -> Backend:
+        """The same model without a queue, for calls that the run cannot wait hours for."""
+        return self
+
     def for_case(self, case: Case) -> Model:
         """Only a simulated model looks at the case."""
         return self

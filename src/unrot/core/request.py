@@ -6,7 +6,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 Role = Literal["system", "user", "assistant", "tool"]
@@ -14,8 +14,10 @@ InstructionPlace = Literal["before", "after", "both"]
 
 ANSWER = "answer"
 JUDGE = "judge"
+PROBE = "probe"
 
 DEFAULT_TEMPLATE = "{context}\n\n{question}"
+_END = "\0end of prefix\0"
 _SLOT = re.compile(r"\{(context|question)\}")
 
 
@@ -74,6 +76,8 @@ class Request:
     answer_prefix: str = ""
     # Strategies name their inner calls ("summarize", "rerank"), so that cost can be told apart.
     purpose: str = ANSWER
+    # Other requests begin as this one does, up to the end of this many documents. Ascending.
+    shared_documents: tuple[int, ...] = ()
 
     def context(self) -> str:
         return self.separator.join([document.render() for document in self.documents])
@@ -88,6 +92,11 @@ class Request:
         slots = {"context": _paragraphs(before, context, after), "question": self.query}
         # One pass, so that braces in the user's text are never read as slots.
         return _SLOT.sub(lambda slot: slots[slot[1]], self.template)
+
+    def prefix(self, documents: int) -> str:
+        """The last user message, up to the end of that many documents."""
+        head = replace(self, documents=(*self.documents[:documents], Document(_END)))
+        return head.prompt().partition(_END)[0]
 
     def render(self) -> tuple[Message, ...]:
         """The messages as a provider gets them."""

@@ -35,6 +35,8 @@ class Recipe:
     # one share a prefix; an item that is asked again gets another.
     filler: int | None = None
     control: Control | None = None
+    # Items, with their depths, that are all asked about one context. This item is among them.
+    pack: tuple[tuple[int, float], ...] = ()
 
     def rng(self, purpose: str = "item") -> random.Random:
         """Random numbers that are the same at every length and depth."""
@@ -153,6 +155,11 @@ class Task(BaseModel, ABC):
     @property
     def needs_judge(self) -> bool:
         return False
+
+    @property
+    def packing(self) -> Literal["never", "optional", "natural"]:
+        """Whether items may share a context. It is natural where real ones hold them all anyway."""
+        return "never"
 
     def frame(self, request: Request) -> Request:
         """Apply the user's system prompt, template and choice of instruction place."""

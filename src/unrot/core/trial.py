@@ -16,6 +16,8 @@ TRIAL_FORMAT = 1
 
 # Only "trial" rows are on a curve. Probes calibrate token counts and look for truncation.
 TrialKind = Literal["trial", "control", "probe"]
+# What groups of trials have in common, so that a provider can cache it.
+Sharing = Literal["none", "filler", "context"]
 
 
 class _Row(BaseModel):
@@ -37,6 +39,7 @@ class Setup(_Row):
     template: str | None = None
     max_output_tokens: int | None = None
     inputs_digest: str = ""  # of the documents' and questions' contents
+    sharing: Sharing = "none"
 
     # The rest describes the curve without being part of its identity.
     docs: str | None = None
@@ -53,8 +56,11 @@ class Setup(_Row):
 
     def key(self, *ignoring: str) -> str:
         """Identifies the curve. Ignoring "strategy" identifies the arms of one comparison."""
-        identity = [getattr(self, name) for name in _IDENTITY if name not in ignoring]
-        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
+        # Defaults are left out, so that a field added later changes no stored run's identity.
+        identity = self.model_dump(include=set(_IDENTITY) - set(ignoring), exclude_defaults=True)
+        return hashlib.sha256(
+            json.dumps(identity, sort_keys=True, default=str).encode()
+        ).hexdigest()[:16]
 
 
 _IDENTITY = (
@@ -70,6 +76,7 @@ _IDENTITY = (
     "template",
     "max_output_tokens",
     "inputs_digest",
+    "sharing",
 )
 
 

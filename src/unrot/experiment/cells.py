@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from unrot.core.errors import UnrotError
@@ -14,6 +14,8 @@ from unrot.core.task import Case, Recipe, Task
 from unrot.core.trial import Setup, TrialKind
 
 DEFAULT_DEPTHS = (10.0, 30.0, 50.0, 70.0, 90.0)
+GROUP_SIZE = 5  # items that share filler or a context
+_ENDLESS = 10**12
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,15 @@ class Cell:
 
 
 def trial_id(curve: str, kind: TrialKind, recipe: Recipe) -> str:
-    parts = [curve, kind, *astuple(replace(recipe, depth=float(recipe.depth)))]
+    parts: list[object] = [
+        curve,
+        kind,
+        recipe.item,
+        recipe.length,
+        float(recipe.depth),
+        recipe.seed,
+    ]
+    parts += [recipe.filler, recipe.control, recipe.pack]
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
 
 
@@ -66,9 +76,19 @@ def build_case(task: Task, setup: Setup, recipe: Recipe) -> Case:
 
 def sample_cell(arm: Arm, sample: int, length: int, depths: Sequence[float]) -> Cell:
     """Sample n is the same item, depth and filler at every length and in every arm."""
-    items = arm.task.item_count or sample + 1
+    items = arm.task.item_count or _ENDLESS
     repeat, item = divmod(sample, items)
-    # The shift makes an item that is asked again meet every depth before one recurs.
-    depth = depths[(sample + sample // math.lcm(items, len(depths))) % len(depths)]
-    recipe = Recipe(item, length, depth, arm.setup.seed, filler=sample if repeat else None)
-    return Cell(arm, recipe, cluster=item)
+
+    def depth_of(number: int) -> float:
+        # The shift makes an item that is asked again meet every depth before one recurs.
+        return float(depths[(number + number // math.lcm(items, len(depths))) % len(depths)])
+
+    recipe = Recipe(item, length, depth_of(sample), arm.setup.seed, sample if repeat else None)
+    if arm.setup.sharing == "none":
+        return Cell(arm, recipe, cluster=item)
+    first, earlier = item - item % GROUP_SIZE, repeat * items
+    recipe = replace(recipe, filler=earlier + first)
+    if arm.setup.sharing == "context":
+        group = range(first, min(first + GROUP_SIZE, items))
+        recipe = replace(recipe, pack=tuple((each, depth_of(earlier + each)) for each in group))
+    return Cell(arm, recipe, cluster=first)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from unrot.core.backend import Backend
 from unrot.core.errors import ContextOverflow, ProviderUnusable, RunStopped, TransientError
 from unrot.core.reply import Model, Reply, Usage
-from unrot.core.request import Request
+from unrot.core.request import PROBE, Request
 from unrot.core.tokens import Scale
 from unrot.core.trial import Call
 from unrot.experiment.budget import Purse
@@ -152,7 +152,7 @@ class Meter:
         attempt = billed = 0
         while True:
             try:
-                reply = await self._attempt(request, size, log, inner or self.backend)
+                reply = await self._attempt(request, size, log, inner)
             except ProviderUnusable as error:
                 self.stop(error)
                 raise
@@ -161,11 +161,13 @@ class Meter:
                 billed += error.maybe_billed
                 backoff = min(_FIRST_BACKOFF * 2 ** (attempt - 1), _LONGEST_BACKOFF)
                 delay = max(error.retry_after or 0.0, backoff * random.uniform(0.5, 1))
-                if not self._worth_retrying(error, attempt, billed) or delay > _LONGEST_WAIT:
+                if delay > _LONGEST_WAIT:
+                    self.stop(
+                        ProviderUnusable(f"{error}\nThe server asks for a wait of {delay:,.0f} s.")
+                    )
+                if self._stopped or not self._worth_retrying(error, attempt, billed):
                     self._note_failure(error)
-                    raise
-                if error.rate_limited:
-                    self._pacer.rate_limited(delay)
+                    raise self._stopped or error from None
                 await asyncio.sleep(delay)
             else:
                 self.has_answered, self._failures_in_a_row = True, 0
@@ -182,43 +184,48 @@ class Meter:
         if self._failures_in_a_row >= _OUTAGE and (error.rate_limited or not self.has_answered):
             self.stop(ProviderUnusable(f"{self.backend.spec} is not answering: {error}"))
 
-    async def _attempt(self, request: Request, size: int, log: CallLog, model: Model) -> Reply:
+    async def _attempt(
+        self, request: Request, size: int, log: CallLog, inner: Model | None
+    ) -> Reply:
+        backend = self.backend.immediate if request.purpose == PROBE else self.backend
         # Until the server has counted something, its tokenizer could be far from ours.
         margin = max(1.1, 1.05 * self._highest_ratio) if self._highest_ratio else 2.0
-        most = size if self.backend.counts_exactly else int(size * margin) + 32
-        output = self.backend.fixed_output_cap or request.max_output_tokens or 0
-        worst = self.purse.worst_case(self.backend, most, output)
-        async with self.purse.reserve(worst):
-            await self._pacer.wait(size)
+        most = size if backend.counts_exactly else int(size * margin) + 32
+        output = backend.fixed_output_cap or request.max_output_tokens or 0
+
+        def record(usage: Usage | None, *, failed: bool = False) -> None:
+            seconds = round(time.monotonic() - sent_at, 4)
+            call = Call(
+                purpose=request.purpose,
+                sent_tokens=size,
+                usage=usage,
+                seconds=seconds,
+                failed=failed,
+            )
+            log.calls.append(call.model_copy(update={"cost_usd": backend.cost(call.billed)}))
+            self.purse.charge(log.calls[-1:])
+
+        async with self.purse.reserve(self.purse.worst_case(backend, most, output)):
+            sent_at = await self._pacer.wait(size)
             if self._stopped:
                 raise self._stopped
             self.limits.check(size)
-            started = time.perf_counter()
             try:
-                reply = await model(request)
-            except (TransientError, asyncio.CancelledError) as error:
-                if self.backend.paid and getattr(error, "maybe_billed", True):
-                    self._record(log, request, size, None, started, failed=True)
+                reply = await (inner or backend)(request)
+            except TransientError as error:
+                if error.rate_limited:
+                    wait = error.retry_after or 0
+                    self._pacer.rate_limited(sent_at, wait if wait <= _LONGEST_WAIT else 0)
+                if backend.paid and error.maybe_billed:
+                    record(None, failed=True)
                 raise
-            self._record(log, request, size, reply.usage, started)
+            except asyncio.CancelledError:
+                # A queued call is not lost: the next run collects it, and counts it then.
+                if backend.paid and backend is backend.immediate:
+                    record(None, failed=True)
+                raise
+            self._pacer.accepted(sent_at)
+            record(reply.usage)
         if reply.usage and reply.usage.input_tokens:
             self._highest_ratio = max(self._highest_ratio, reply.usage.input_tokens / (size + 32))
         return reply
-
-    def _record(
-        self,
-        log: CallLog,
-        request: Request,
-        size: int,
-        usage: Usage | None,
-        started: float,
-        *,
-        failed: bool = False,
-    ) -> None:
-        seconds = round(time.perf_counter() - started, 4)
-        call = Call(
-            purpose=request.purpose, sent_tokens=size, usage=usage, seconds=seconds, failed=failed
-        )
-        call = call.model_copy(update={"cost_usd": self.backend.cost(call.billed)})
-        log.calls.append(call)
-        self.purse.charge([call])

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from unrot.core.errors import InputError
 from unrot.core.reply import Usage
 from unrot.core.specs import format_spec
 from unrot.core.task import Task
-from unrot.experiment.cells import Arm, Cell, sample_cell
+from unrot.experiment.cells import GROUP_SIZE, Arm, Cell, sample_cell
 from unrot.experiment.meter import Meter
 from unrot.experiment.runner import Runner
 
@@ -46,14 +47,16 @@ class Grid:
                 f"{max(self.lengths):,}. End there."
             )
 
-    def cells(self, groups: Sequence[Group]) -> Iterator[Cell]:
-        """Shortest first, so that a limit is learned before longer prompts are paid for."""
-        for length in sorted(self.lengths):
-            for group in groups:
-                yield from batch_cells(group, length, range(self.samples), self.depths)
+    def cells(self, groups: Sequence[Group], caches: bool = False) -> Iterator[Cell]:
+        return ordered_cells(
+            groups, dict.fromkeys(self.lengths, range(self.samples)), self.depths, caches
+        )
 
-    async def run(self, runner: Runner, groups: Sequence[Group]) -> list[str]:
-        await runner.run(self.cells(groups))
+    async def run(
+        self, runner: Runner, groups: Sequence[Group], first: Iterable[Cell]
+    ) -> list[str]:
+        runner.expect(self.cells(groups))
+        await runner.run(itertools.chain(first, self.cells(groups, runner.meter.backend.caches)))
         for task in (group[0].task for group in groups):
             if task.item_count and task.item_count < self.samples:
                 task.inputs.warn(
@@ -104,7 +107,10 @@ class Adaptive:
             item_count=task.item_count,
         )
 
-    async def run(self, runner: Runner, groups: Sequence[Group]) -> list[str]:
+    async def run(
+        self, runner: Runner, groups: Sequence[Group], first: Iterable[Cell]
+    ) -> list[str]:
+        await runner.run(first)
         notes = []
         for number, group in enumerate(groups):
             left = runner.meter.purse.left
@@ -126,11 +132,9 @@ class Adaptive:
         batch = sorted((n, count) for (curve, n), count in stored.items() if curve == group[0].key)
         batch = [(n, count) for n, count in batch if n <= max(longest, self.max_length or n)]
         while True:
-            cells: list[Cell] = []
-            for length, count in batch:
-                done = asked.get(length, 0)
-                cells += batch_cells(group, length, range(done, done + count), self.depths)
-                asked[length] = done + count
+            samples = {n: range(asked.get(n, 0), asked.get(n, 0) + count) for n, count in batch}
+            asked |= {length: numbers.stop for length, numbers in samples.items()}
+            cells = list(ordered_cells([group], samples, self.depths, meter.backend.caches))
             runner.expect(cells)
             await runner.run(cells)
             left = meter.purse.left
@@ -165,6 +169,27 @@ def batch_cells(
             yield sample_cell(arm, sample, length, depths)
 
 
+def ordered_cells(
+    groups: Sequence[Group], samples: Mapping[int, range], depths: Sequence[float], caches: bool
+) -> Iterator[Cell]:
+    """Shorter before longer, so that a limit is learned before longer prompts are paid for.
+
+    Where the model caches, prompts with the same filler are kept together across lengths.
+    """
+    lengths = sorted(samples)
+    if not caches:
+        for length, group in itertools.product(lengths, groups):
+            yield from batch_cells(group, length, samples[length], depths)
+        return
+    for sample in range(max((numbers.stop for numbers in samples.values()), default=0)):
+        for group in groups:
+            size = 1 if group[0].setup.sharing == "none" else GROUP_SIZE
+            for length in lengths if sample % size == 0 else ():
+                wanted = samples[length]
+                kin = range(max(sample, wanted.start), min(sample + size, wanted.stop))
+                yield from batch_cells(group, length, kin, depths)
+
+
 def control_cells(plan: Plan, groups: Sequence[Group]) -> Iterator[Cell]:
     """A few short calls to the bare model, on the curve's own first items."""
     samples = min(plan.samples, CONTROL_SAMPLES) if isinstance(plan, Grid) else CONTROL_SAMPLES
@@ -175,7 +200,9 @@ def control_cells(plan: Plan, groups: Sequence[Group]) -> Iterator[Cell]:
         count = min(samples, arm.task.item_count or samples)
         for control in arm.task.controls:
             for cell in batch_cells([arm], length, range(count), plan.depths):
-                yield replace(cell, recipe=replace(cell.recipe, control=control), kind="control")
+                yield replace(
+                    cell, recipe=replace(cell.recipe, control=control, pack=()), kind="control"
+                )
 
 
 def trial_cost(meter: Meter) -> Callable[[int], float]:

@@ -9,12 +9,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from unrot.core.reply import Reply, Usage
-from unrot.core.request import ANSWER
+from unrot.core.request import ANSWER, PROBE
 from unrot.core.task import Case, Score
 from unrot.core.trial import Call, Trial
 from unrot.experiment.cells import Cell
 from unrot.experiment.meter import CallLog
-from unrot.experiment.truncation import PROBE
 
 NOT_SCORED = Score(None, "empty", detail="a probe, which is not scored")
 _SHOWN_CHARS = 600

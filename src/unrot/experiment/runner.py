@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Awaitable, Collection, Iterable
 from typing import NamedTuple, Protocol
 
 from unrot.core.errors import RunStopped
-from unrot.core.task import Outcome
+from unrot.core.task import Case, Outcome
 from unrot.core.trial import Trial, TrialKind
+from unrot.experiment.caching import families, stages
 from unrot.experiment.cells import Cell
 from unrot.experiment.meter import Meter
 from unrot.experiment.store import Store
@@ -59,7 +60,7 @@ class Ledger:
                 self.samples[curve, trial.recipe.length] += 1
             if _met_a_limit(trial) and trial.setup.window != meter.backend.window:
                 continue  # the server has changed, so the limit may be gone
-            _relearn(meter, trial)
+            relearn(meter, trial)
             self._note(trial)
 
     def _note(self, trial: Trial) -> None:
@@ -82,7 +83,8 @@ class Runner:
     ) -> None:
         self.ledger = ledger
         self.meter = meter
-        self.maker = TrialMaker(meter, judge, self._save)
+        self.maker = TrialMaker(meter, judge, self.save)
+        self.width = meter.concurrency  # how many families run at once
         self.ran: dict[str, Done] = {}  # every cell of this command, stored earlier or not
         self.last_error = ""
         self._store = store
@@ -95,37 +97,53 @@ class Runner:
 
     async def run(self, cells: Iterable[Cell]) -> None:
         """After a failure or a Ctrl-C, replies that are already on their way are still stored."""
-        queue = iter(cells)
-        workers = [asyncio.create_task(self._work(queue)) for _ in range(self.meter.concurrency)]
+        groups = families(cells) if self.meter.backend.caches else ([cell] for cell in cells)
+        running: set[asyncio.Task[None]] = set()
+        free = asyncio.Semaphore(self.width)
         try:
-            await asyncio.wait(workers)
+            for family in groups:
+                await free.acquire()
+                if self._failure:
+                    break
+                task = asyncio.create_task(self._guarded(self._run_family(family)))
+                running.add(task)
+                task.add_done_callback(running.discard)
+                task.add_done_callback(lambda _: free.release())
+            await _all_of(running)
         except asyncio.CancelledError as interrupt:
             self._fail(interrupt)
-            await asyncio.wait(workers, timeout=_SECONDS_TO_FINISH)
+            await _all_of(running, _SECONDS_TO_FINISH)
             raise
         finally:
-            for worker in workers:
-                worker.cancel()
-            await asyncio.wait(workers)
+            for task in running:
+                task.cancel()
+            await _all_of(running)
         if self._failure:
             raise self._failure
 
-    async def _work(self, queue: Iterator[Cell]) -> None:
+    async def _guarded(self, work: Awaitable[None]) -> None:
         try:
-            while not self._failure and (cell := next(queue, None)):
-                if cell.id not in self.ran:
-                    await self._run_cell(cell)
-                await asyncio.sleep(0)  # a model that never waits must not shut out Ctrl-C
+            await work
         except Exception as error:
             self._fail(error)
 
-    async def _run_cell(self, cell: Cell) -> None:
-        case = cell.build()
-        done, unjudged = self.ledger.done.get(cell.id), self.ledger.unjudged.get(cell.id)
-        if done and done.prompt_hash == case.request.digest():
-            self.ran[cell.id] = done
-            self._advance(cell, was_stored=True)
-            return
+    async def _run_family(self, family: list[Cell]) -> None:
+        jobs = [(cell, cell.build()) for cell in family if cell.id not in self.ran]
+        jobs = [job for job in jobs if not self._reuse(*job)]
+        for stage in stages(jobs) if len(jobs) > 1 else [jobs]:
+            if not self._failure:
+                await asyncio.gather(*(self._guarded(self._run_cell(*job)) for job in stage))
+
+    def _reuse(self, cell: Cell, case: Case) -> bool:
+        done = self.ledger.done.get(cell.id)
+        if done is None or done.prompt_hash != case.request.digest():
+            return False
+        self.ran[cell.id] = done
+        self._advance(cell, was_stored=True)
+        return True
+
+    async def _run_cell(self, cell: Cell, case: Case) -> None:
+        unjudged = self.ledger.unjudged.get(cell.id)
         if unjudged and unjudged.prompt_hash != case.request.digest():
             unjudged = None
         await self.maker.run(cell, case, unjudged)
@@ -138,7 +156,7 @@ class Runner:
                 cell.recipe.length, was_stored, purse.input_tokens, purse.cost_usd
             )
 
-    def _save(self, trial: Trial) -> None:
+    def save(self, trial: Trial) -> None:
         self._store.append(trial)
         self.ran[trial.id] = _done(trial)
         if trial.outcome in ("error", "judge_error"):
@@ -146,7 +164,12 @@ class Runner:
 
     def _fail(self, error: BaseException) -> None:
         self._failure = self._failure or error
-        self.meter.stop(error if isinstance(error, RunStopped) else RunStopped("Stopped."))
+        self.maker.stop(error if isinstance(error, RunStopped) else RunStopped("Stopped."))
+
+
+async def _all_of(tasks: set[asyncio.Task[None]], timeout: float | None = None) -> None:
+    if tasks:
+        await asyncio.wait(tasks, timeout=timeout)
 
 
 def _done(trial: Trial) -> Done:
@@ -164,7 +187,7 @@ def _met_a_limit(trial: Trial) -> bool:
     return trial.outcome in ("overflow", "truncated")
 
 
-def _relearn(meter: Meter, trial: Trial) -> None:
+def relearn(meter: Meter, trial: Trial) -> None:
     if trial.outcome == "overflow" and trial.limit:
         meter.limits.window = trial.limit
     for call in trial.calls:

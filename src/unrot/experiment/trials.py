@@ -9,13 +9,14 @@ from typing import Any
 
 from unrot.core.errors import CallFailed, ContextOverflow, InputError, RunStopped
 from unrot.core.reply import Reply
+from unrot.core.request import PROBE
 from unrot.core.task import Case, Score, Task
 from unrot.core.trial import Trial
 from unrot.experiment import rows
 from unrot.experiment.cells import Cell
 from unrot.experiment.limits import KnownLimit
 from unrot.experiment.meter import CallLog, Meter
-from unrot.experiment.truncation import PROBE, TruncationWatch
+from unrot.experiment.truncation import TruncationWatch
 
 
 class TrialMaker:
@@ -27,7 +28,10 @@ class TrialMaker:
         self.watch = TruncationWatch(meter)
         self._save = save
 
-    async def run(self, cell: Cell, case: Case, unjudged: Trial | None = None) -> Trial:
+    def stop(self, reason: RunStopped) -> None:
+        self.meter.stop(reason)
+
+    async def run(self, cell: Cell, case: Case, unjudged: Trial | None = None) -> None:
         """`unjudged` is an earlier row of this cell whose reply only lacks its verdict."""
         log, probes, judging = (
             CallLog(cell.arm.setup.scale),
@@ -65,11 +69,9 @@ class TrialMaker:
             if score is None:
                 probes.calls += calls
             else:
-                trial = rows.trial_row(cell, case, score, calls, fields)
-                self._save(trial)
+                self._save(rows.trial_row(cell, case, score, calls, fields))
             if probes.calls:
                 self._save(rows.spending_row(cell, probes.calls))
-        return trial
 
     async def _ask(self, cell: Cell, case: Case, log: CallLog) -> Reply:
         model = self.meter.model(log, self.meter.backend.for_case(case))

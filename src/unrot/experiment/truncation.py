@@ -7,12 +7,11 @@ import random
 from dataclasses import replace
 
 from unrot.core.errors import CallFailed
-from unrot.core.request import Request
+from unrot.core.request import PROBE, Request
 from unrot.core.sentences import split_sentences
 from unrot.experiment.limits import SAME_LENGTH
 from unrot.experiment.meter import CallLog, Exchange, Meter
 
-PROBE = "probe"
 _PROBE_OUTPUT = 64
 _GROSS_SHORTFALL = 0.8
 _PAD_SENTENCE = "This line only makes the message a little longer, so please pass over it. "

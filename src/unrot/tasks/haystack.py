@@ -4,22 +4,43 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from unrot.core.errors import InputError
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Document, Request
 from unrot.core.task import Case, Placement, Recipe, Score, Task
 from unrot.tasks.corpus import Corpus, Passage, filler_corpus, generated_corpus
+from unrot.tasks.matching import mentions
 from unrot.tasks.placing import Fact, insert_facts, take_filler
 from unrot.tasks.scoring import score_short_answer
 
 _TOLERANCE = 0.015
 _RECOUNT_BELOW = 4_000  # above this, summing passages is already well within the tolerance
 _HOPELESS = 2_000  # endless filler whose passages are refused this many times in a row
-
+_SHORTEST_PACK = 2_000  # providers cache nothing much shorter
 
 __all__ = ["Fact", "HaystackTask"]
+
+
+@dataclass(frozen=True, slots=True)
+class _Hidden:
+    """One item, before it has any filler."""
+
+    request: Request
+    evidence: Sequence[Fact]
+    distractors: Sequence[Fact]
+    avoid: Sequence[str]
+    skip: Callable[[Document], bool] | None
+
+    @property
+    def all(self) -> list[Fact]:
+        return [*self.evidence, *self.distractors]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _HaystackCase(Case):
+    hidden: _Hidden = field(compare=False, repr=False)
 
 
 class HaystackTask(Task):
@@ -69,48 +90,79 @@ class HaystackTask(Task):
         if recipe.control == "evidence_absent":
             facts = []
 
-        tokenizer, request = self.inputs.tokenizer, self.frame(request)
-        hidden = [*facts, *decoys]
+        own = _Hidden(self.frame(request), facts, decoys, avoid, skip)
+        pack = self._pack(recipe) or [own]
+        documents, depths = self._assemble(recipe, pack)
+        mine = [item for item, _ in recipe.pack].index(recipe.item) if len(pack) > 1 else 0
+        depths = depths[sum(len(each.all) for each in pack[:mine]) :]
+        placed = [Placement(f.text, d, f.answer) for f, d in zip(own.all, depths, strict=False)]
+        return _HaystackCase(
+            replace(own.request, documents=documents),
+            tuple(answers),
+            tuple(placed[: len(facts)]),
+            tuple(placed[len(facts) :]),
+            hidden=own,
+        )
 
-        def assemble(room: int) -> tuple[Request, list[float]]:
-            source = self._filler(recipe, room, avoid, skip)
-            filler = take_filler(source, room, slack, self.corpus())
-            documents, depths = insert_facts(filler, hidden)
-            return replace(request, documents=documents), depths
+    def _pack(self, recipe: Recipe) -> list[_Hidden]:
+        """What each item of the pack hides; nothing where sharing would change an answer."""
+        if not recipe.pack or recipe.length < _SHORTEST_PACK:
+            return []
+        alone = replace(recipe, length=0, pack=())
+        cases = [self.build(replace(alone, item=item, depth=depth)) for item, depth in recipe.pack]
+        pack = [case.hidden for case in cases if isinstance(case, _HaystackCase)]
+        size = sum(self.inputs.tokenizer.count(fact.text) for each in pack for fact in each.all)
+        if len(pack) < len(cases) or size > recipe.length / 2:
+            return []
+        for one, other in itertools.permutations(pack, 2):
+            if any(mentions(fact.text, value) for fact in other.all for value in one.avoid):
+                return []
+        return pack
 
+    def _assemble(
+        self, recipe: Recipe, pack: Sequence[_Hidden]
+    ) -> tuple[tuple[Document, ...], list[float]]:
+        hidden = [fact for each in pack for fact in each.all]
+        avoid = [value for each in pack for value in each.avoid]
+        skips = [each.skip for each in pack if each.skip]
         slack = recipe.length * _TOLERANCE
-        built, depths = assemble(0)
-        if recipe.control != "evidence_only":
-            room = recipe.length - tokenizer.count_request(built)
-            built, depths = assemble(room)
-            if room > 0 and recipe.length < _RECOUNT_BELOW:
-                best = missing = recipe.length - tokenizer.count_request(built)
-                # Sentences come in lumps, so try the sizes around the corrected one.
-                for nudge in (0, -1, 1, -2, 2, -3, 3, -4, 4):
-                    if abs(best) <= slack:
-                        break
-                    attempt = assemble(room + missing + nudge)
-                    miss = recipe.length - tokenizer.count_request(attempt[0])
-                    if abs(miss) < abs(best):
-                        best, (built, depths) = miss, attempt
 
-        placed = [
-            Placement(f.text, depth, f.answer) for f, depth in zip(hidden, depths, strict=True)
-        ]
-        return Case(built, tuple(answers), tuple(placed[: len(facts)]), tuple(placed[len(facts) :]))
+        def with_filler(room: int) -> tuple[tuple[Document, ...], list[float]]:
+            source = self._filler(recipe, room, avoid, skips)
+            return insert_facts(take_filler(source, room, slack, self.corpus()), hidden)
+
+        def missing(documents: tuple[Document, ...]) -> int:
+            request = replace(pack[0].request, documents=documents)
+            return recipe.length - self.inputs.tokenizer.count_request(request)
+
+        built = insert_facts([], hidden)
+        room = missing(built[0])
+        if room <= 0 or recipe.control == "evidence_only":
+            return built
+        built = with_filler(room)
+        if recipe.length < _RECOUNT_BELOW:
+            best = correction = missing(built[0])
+            # Sentences come in lumps, so try the sizes around the corrected one.
+            for nudge in (0, -1, 1, -2, 2, -3, 3, -4, 4):
+                if abs(best) <= slack:
+                    break
+                attempt = with_filler(room + correction + nudge)
+                if abs(miss := missing(attempt[0])) < abs(best):
+                    best, built = miss, attempt
+        return built
 
     def _filler(
         self,
         recipe: Recipe,
         room: int,
         avoid: Sequence[str],
-        skip: Callable[[Document], bool] | None,
+        skips: Sequence[Callable[[Document], bool]],
     ) -> Iterator[Passage]:
         """Endless usable passages."""
         for corpus in (self.corpus(), generated_corpus(self.inputs)):
             usable, refused = [], 0
             for passage in corpus.read(corpus.start(recipe.filler_rng())):
-                if passage.mentions_any(avoid) or (skip and skip(passage.document)):
+                if passage.mentions_any(avoid) or any(skip(passage.document) for skip in skips):
                     refused += 1
                     if corpus.size is None and refused > _HOPELESS:
                         break

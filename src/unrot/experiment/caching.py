@@ -1,0 +1,68 @@
+"""Send prompts that begin alike one after another, and say where their common part ends."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from unrot.core.request import Request
+from unrot.core.task import Case
+from unrot.experiment.cells import Cell
+
+Job = tuple[Cell, Case]
+
+
+def families(cells: Iterable[Cell]) -> Iterator[list[Cell]]:
+    """Neighbouring cells of one task that have the same filler."""
+
+    def kin(cell: Cell) -> object:
+        recipe = cell.recipe
+        filler = recipe.item if recipe.filler is None else recipe.filler
+        return id(cell.arm.task), cell.kind, recipe.control, filler
+
+    return (list(family) for _, family in itertools.groupby(cells, kin))
+
+
+def stages(family: Sequence[Job]) -> Iterator[list[Job]]:
+    """Jobs that may run at once. A prefix can be read only after its first call has been answered.
+
+    Shorter prompts come first, and at one length the deepest evidence, whose prefix is longest.
+    """
+    ordered = sorted(family, key=lambda job: (job[0].recipe.length, -job[0].recipe.depth))
+    bare = [job for job in ordered if job[0].arm.strategy is None]
+    marked = _mark_shared([case.request for _, case in bare])
+    jobs = [(cell, replace(case, request=r)) for (cell, case), r in zip(bare, marked, strict=True)]
+    for _, at_one_length in itertools.groupby(jobs, lambda job: job[0].recipe.length):
+        first, *rest = at_one_length
+        yield [first]
+        yield rest
+    for _, others in itertools.groupby(ordered, lambda job: job[0].recipe.length):
+        yield [job for job in others if job[0].arm.strategy]
+
+
+def _mark_shared(requests: Sequence[Request]) -> list[Request]:
+    """Every mark is on at least two requests, so each cache write is read."""
+    cuts: list[tuple[int, Request]] = []
+    for number, request in enumerate(requests[1:], 1):
+        cuts.append((max(_common(request, earlier) for earlier in requests[:number]), request))
+    return [
+        replace(
+            request,
+            shared_documents=tuple(
+                sorted({n for n, other in cuts if 0 < n <= _common(request, other)})
+            ),
+        )
+        for request in requests
+    ]
+
+
+def _common(one: Request, other: Request) -> int:
+    """How many documents two prompts begin with, where all that precedes them is the same too."""
+    if one.system != other.system or one.messages != other.messages or one.tools != other.tools:
+        return 0
+    if one.prefix(0) != other.prefix(0):
+        return 0
+    pairs = enumerate(zip(one.documents, other.documents, strict=False))
+    differing = (number for number, (a, b) in pairs if a is not b and a != b)
+    return next(differing, min(len(one.documents), len(other.documents)))
