@@ -21,7 +21,7 @@ from unrot.tasks.benchmark.memories import Kind, chat_around, invent_memory, mor
 from unrot.tasks.benchmark.sizing import Filler, depths_for, find, fit, smallest_length, weave
 from unrot.tasks.facts.choosing import spread
 from unrot.tasks.judge import judge_reply
-from unrot.tasks.matching import MONTHS, mentions, words
+from unrot.tasks.matching import MONTHS, fold, mentions, words
 from unrot.tasks.scoring import failure, score_short_answer
 
 _KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -30,7 +30,10 @@ _OPEN_INSTRUCTION = "Use our dated chats to reply. If they lack what you need to
 _DAYS_AROUND = 60  # of history before the first remark and after the last
 _MONTH = "|".join(MONTHS)
 _DATE = re.compile(rf"\b20\d\d \d\d \d\d\b|\b(?:{_MONTH}) \d\d?\b|\b20\d\d\b")
-_HEDGED_DAYS = re.compile(r"\d (?:days? )?(?:(?:or|to) (?:maybe )?)?\d+ days?\b")
+_HEDGED_DAYS = re.compile(r"\d (?:(?:days? )?(?:or|to) (?:maybe )?)?\d+ days?\b")
+_NEVER_TOLD = re.compile(
+    r"(?:\bnot|\bnever|n't) (?:\w+ )?(?:told|tell|said|mentioned|shared|discussed|recall)\b"
+)
 _PAST = r"\b(?:previously|formerly|originally|earlier|was|used to|from|old|instead of|not) "
 
 
@@ -122,6 +125,8 @@ class ChatMemory(Task):
         else:
             is_number = case.factors["kind"] in ("update", "dates", "spread")
             score = _score_number(case, reply) if is_number else score_short_answer(case, reply)
+            if not score.value and _NEVER_TOLD.search(fold(reply.text)):
+                score = Score(1.0, "correct") if case.unanswerable else Score(0.0, "abstained")
             original = _by_longmemeval_rules(case, reply, score)
         if original is None:
             return score

@@ -22,6 +22,7 @@ _COMMON_WORDS = 10
 _FEWEST_RARE_WORDS = 20  # or listing any ten words would pass at the shortest length
 _FREQUENT_WORDS = 3
 _FEWEST_DRAWS = 80  # from here on, the fourth rank is more frequent than the fifth
+_SPARE_DOTS = 32
 _ZETA_OF_TWO = math.pi**2 / 6
 
 
@@ -86,9 +87,10 @@ class Fwe(_Counting):
         frequent = vocabulary.take(_FREQUENT_WORDS)
 
         def make(amount: float) -> Case:
-            top = (_FEWEST_DRAWS + amount) / _ZETA_OF_TWO
+            top = (_FEWEST_DRAWS + int(amount)) / _ZETA_OF_TWO
             ranked = ["...", *vocabulary.take(int(math.sqrt(top)) - 1)]
-            text = []
+            # One more draw can add several words at once, so dots close the last gap.
+            text = ["..."] * round(amount % 1 * _SPARE_DOTS)
             for rank, word in enumerate(ranked, 1):
                 text += [word] * int(top / rank**2)
             recipe.filler_rng().shuffle(text)

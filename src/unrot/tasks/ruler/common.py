@@ -11,6 +11,7 @@ from unrot.core.task import Case, Score
 from unrot.tasks.benchmark.metrics import score_named, share_present
 from unrot.tasks.corpus import Corpus
 from unrot.tasks.haystack import HaystackTask
+from unrot.tasks.scoring import score_all_answers
 
 _NOISE = "The road is long. The tea is hot. The wall is white. Off we set. Round and round we walk."
 _NOISE_PASSAGE = Document(" ".join([_NOISE] * 8))
@@ -26,5 +27,7 @@ class NoiseTask(HaystackTask):
 
 
 def ruler_score(case: Case, reply: Reply, named: Set[str], decoys: Set[str] = frozenset()) -> Score:
-    score = score_named(case, reply, named, decoys)
+    score = score_all_answers(case, reply)
+    if score.detail != "copied the context":
+        score = score_named(case, reply, named, decoys)
     return replace(score, metrics={"ruler": share_present(reply.text, case.answers)})
