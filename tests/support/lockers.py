@@ -34,7 +34,7 @@ def arguments(server, *flags, lengths="300,1k", samples=5, provider="openai"):
     """`unrot measure` on the lockers, into the folder `run`."""
     if not Path("lockers.jsonl").exists():
         write_questions()
-    url = server.openai_url if provider == "openai" else server.url
+    url = server.openai_url if provider.startswith("openai") else server.url
     grid = ["--lengths", lengths, "--samples", samples] if lengths else []
     return [
         *("measure", "--model", f"{provider}:mock", "--base-url", url),

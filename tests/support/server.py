@@ -12,7 +12,7 @@ import json
 import sys
 import threading
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
@@ -61,6 +61,8 @@ class MockServer:
     stream: bool | None = None  # answer in this mode, whatever was asked
     intercept: object = None  # Seen -> Fault or None
     routes: dict = field(default_factory=dict)  # other paths, such as "/props": JSON or Fault
+    service: object = None  # (path, raw body or None) -> Fault or None, before `routes`
+    cache: object = None  # Seen -> (tokens read, tokens written)
     requests: list = field(default_factory=list)  # of Seen: model calls only
     lookups: list = field(default_factory=list)  # the paths of all other requests
     peak_concurrency: int = 0
@@ -137,6 +139,9 @@ class MockServer:
         if isinstance(answer, Fault):
             return answer
         answer = answer if isinstance(answer, Answer) else Answer(answer)
+        if self.cache:
+            read, written = self.cache(seen)
+            answer = replace(answer, cached_tokens=read, cache_write_tokens=written)
         output = self.count(answer.text or "") + answer.reasoning_tokens
         return answer, (tokens, output) if self.usage else None
 
@@ -156,10 +161,11 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
-    def do_GET(self):
+    def do_GET(self, raw=None):
         mock, path = self.server.mock, urlsplit(self.path).path
         mock.lookups.append(path)
-        found = mock.routes.get(path, Fault(404, {"error": {"message": "no such route"}}))
+        found = mock.service and mock.service(path, raw)
+        found = found or mock.routes.get(path, Fault(404, {"error": {"message": "no such route"}}))
         self._misbehave(found if isinstance(found, Fault) else Fault(200, found), None)
 
     def do_POST(self):
@@ -169,7 +175,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._misbehave(Fault(disconnect=True), None)
         dialect = dialect_for(urlsplit(self.path).path)
         if dialect is None:
-            return self.do_GET()
+            return self.do_GET(raw)
         body = json.loads(raw)
         prompt = dialect.prompt(body)
         headers = {name.lower(): value for name, value in self.headers.items()}

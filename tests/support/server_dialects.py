@@ -14,10 +14,15 @@ class Answer:
     reasoning_tokens: int = 0
 
 
+def is_breakpoint(part):
+    return isinstance(part, dict) and bool({"cache_control", "prompt_cache_breakpoint"} & set(part))
+
+
 def text_of(value):
     """All the text in a message, a block or a list of either."""
     if isinstance(value, list):
-        return "\n\n".join(filter(None, map(text_of, value)))
+        is_one_text = any(map(is_breakpoint, value))
+        return ("" if is_one_text else "\n\n").join(filter(None, map(text_of, value)))
     if isinstance(value, dict):
         fields = ("text", "content", "parts", "output", "functionResponse", "response")
         return text_of([value.get(name) for name in fields])

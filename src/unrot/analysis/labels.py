@@ -11,6 +11,10 @@ from unrot.core.specs import format_spec
 from unrot.core.trial import Setup
 
 BARE = "bare model"
+_SHARING = {
+    "filler": "groups of five items have the same filler",
+    "context": "groups of five questions are asked of one context",
+}
 _ABILITIES = {
     "needle": "literal",
     "needle-semantic": "semantic",
@@ -69,6 +73,7 @@ def settings(setup: Setup) -> tuple[tuple[str, str], ...]:
         "Documents": setup.docs,
         "Questions": setup.questions,
         "Judge": setup.judge,
+        "Sharing": _SHARING.get(setup.sharing),
         "Seed": None if setup.source else str(setup.seed),
         "Results from": setup.source,
     }
@@ -85,6 +90,7 @@ def _ability(setup: Setup) -> str | None:
 def _traits(setup: Setup) -> dict[str, str]:
     optional = {
         "judge": setup.judge and f"judge {setup.judge}",
+        "sharing": setup.sharing != "none" and f"shared {setup.sharing}",
         "output": setup.max_output_tokens and f"{setup.max_output_tokens} output tokens",
         "system": setup.system and f"system “{setup.system[:30]}”",
         "template": setup.template and f"template “{setup.template[:30]}”",

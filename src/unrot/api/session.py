@@ -31,6 +31,7 @@ from unrot.report.progress import show_progress
 from unrot.report.text import printable
 
 _RUNS = Path("unrot-runs")
+_ABOUT_BATCHES = "A batch can take a day. Ctrl-C loses nothing: the same command collects it."
 
 
 @dataclass
@@ -62,10 +63,18 @@ class Session:
     @asynccontextmanager
     async def running(self, ledger: Ledger) -> AsyncIterator[Runner]:
         """Start the models and show progress. The caller holds `store.writing()`."""
-        for backend in self.backends:
-            await backend.start()
-        with show_progress(self.meter.backend.spec) as progress:
-            yield Runner(self.store, ledger, self.meter, self.judge, progress)
+        async with AsyncExitStack() as stack:
+            for backend in () if self.settings.ray else self.backends:
+                await backend.start()
+            if self.settings.batch:
+                print(_ABOUT_BATCHES, file=sys.stderr)
+            progress = stack.enter_context(show_progress(self.meter.backend.spec))
+            runner = Runner(self.store, ledger, self.meter, self.judge, progress)
+            if self.settings.ray:
+                from unrot.api.cluster import on_cluster
+
+                await stack.enter_async_context(on_cluster(self, runner))
+            yield runner
 
     async def calibrate(self, runner: Runner) -> None:
         if needs_calibration(self.meter.backend):
@@ -109,14 +118,6 @@ async def open_session(settings: Settings) -> AsyncIterator[Session]:
             return backend
 
         backend = await describe(open_model(settings.model, options))
-        meter = Meter(
-            backend,
-            purse,
-            concurrency=settings.concurrency,
-            retries=settings.retries,
-            pacer=Pacer(settings.rpm, settings.tpm),
-            max_output_tokens=settings.max_output_tokens,
-        )
         judge = None
         if settings.judge:
             grader = await describe(open_model(settings.judge, _judge_options(settings, options)))
@@ -124,7 +125,27 @@ async def open_session(settings: Settings) -> AsyncIterator[Session]:
         inputs.tokenizer = backend.tokenizer
         groups = open_groups(settings, inputs, backend, judge.backend if judge else None)
         out = Path(settings.out).expanduser() if settings.out else _default_folder(groups)
-        yield Session(settings, inputs, meter, judge, groups, Store(out))
+        store, concurrency = Store(out), settings.concurrency
+        pacer = Pacer(settings.rpm, settings.tpm)
+        journal = store.trials_file.with_suffix(".batches.json")
+        if settings.batch or journal.exists():
+            from unrot.models.batch import BatchedModel, refuse_if_batches_wait
+
+            if settings.batch:
+                backend = BatchedModel(backend, journal)
+                stack.push_async_callback(backend.close)
+                concurrency, pacer = backend.most_waiting, Pacer()
+            else:
+                refuse_if_batches_wait(journal)
+        meter = Meter(
+            backend,
+            purse,
+            concurrency=concurrency,
+            retries=settings.retries,
+            pacer=pacer,
+            max_output_tokens=settings.max_output_tokens,
+        )
+        yield Session(settings, inputs, meter, judge, groups, store)
 
 
 def load_env() -> None:

@@ -78,9 +78,13 @@ class Purse:
         return max(backend.cost(plain) or 0.0, backend.cost(written) or 0.0)
 
     @asynccontextmanager
-    async def reserve(self, amount: float) -> AsyncIterator[None]:
+    async def reserve(self, amount: float, *, or_the_rest: bool = False) -> AsyncIterator[float]:
         """Waits for calls in flight, which usually cost less than they set aside."""
         while (left := self.left) is not None and amount > left - self._reserved:
+            if or_the_rest and left > 0:
+                amount = min(amount, left)
+                if not self._holders:
+                    break
             if amount > left or not self._holders:
                 raise BudgetExhausted(f"The next call could pass the budget of {self.budget}.")
             self._released.clear()
@@ -88,7 +92,7 @@ class Purse:
         self._reserved += amount
         self._holders += 1
         try:
-            yield
+            yield amount
         finally:
             self._reserved -= amount
             self._holders -= 1

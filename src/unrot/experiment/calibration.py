@@ -11,7 +11,7 @@ from unrot.core.tokens import Scale
 from unrot.experiment.cells import Arm, Cell
 from unrot.experiment.runner import Runner
 
-_SHORT, _GAP = 200, 700
+_SHORT, _GAP, _ROOM_FOR_REPLY = 200, 700, 64
 _PLAUSIBLE_SLOPES = 0.4, 4.0
 
 
@@ -23,9 +23,11 @@ def probe_cells(arm: Arm) -> list[Cell]:
     """Each has filler of its own, so that no cached prefix can distort a count."""
     arm = replace(arm, setup=arm.setup.model_copy(update={"scale": Scale()}))
     short = max(_SHORT, arm.task.min_length)
+    # A small window must hold the second probe even if the server counts half as much again.
+    longer = min(short + _GAP, int((arm.setup.window or 10**9) / 1.5) - _ROOM_FOR_REPLY)
     return [
         Cell(arm, Recipe(0, length, seed=arm.setup.seed, filler=-number), 0, "probe")
-        for number, length in enumerate((short, short + _GAP), 1)
+        for number, length in enumerate((short, longer) if longer > short else (short,), 1)
     ]
 
 

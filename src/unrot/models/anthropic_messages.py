@@ -10,9 +10,10 @@ import httpx2
 
 from unrot.core.reply import Reply, StopReason, Usage
 from unrot.core.request import Message, Request, ToolCall
+from unrot.models.caching import with_breakpoints
 from unrot.models.discovery import Server, identify
 from unrot.models.endpoint import Endpoint
-from unrot.models.hosted import NO_KEY, HostedModel, response_of
+from unrot.models.hosted import NO_KEY, HostedModel, SdkCall, response_of
 from unrot.models.openai_chat import content_text, declaration
 from unrot.models.prices import seller_at
 from unrot.models.wire import (
@@ -38,6 +39,7 @@ _STOPS: dict[str, StopReason] = {
     "model_context_window_exceeded": "output_cap",
     "refusal": "refusal",
 }
+_BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
 _BROKEN_OFF = ("pause_turn", "server_timeout", "compaction", "schema_enforcement_failed")
 
 
@@ -47,6 +49,7 @@ class AnthropicMessages(HostedModel):
     key_variables: tuple[str, ...] = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
     seller = "anthropic"
     cap_names = ("max_tokens",)
+    route = "/v1/messages"
 
     def locate(self, address: str, source: str) -> Endpoint:
         endpoint = Endpoint.parse(address, source)
@@ -62,10 +65,13 @@ class AnthropicMessages(HostedModel):
         thinking = count_at(self.params.given, "thinking", "budget_tokens")
         cap = request.max_output_tokens or _DEFAULT_CAP
         cap += thinking if cap <= thinking else 0  # the API refuses a cap within that budget
+        turns = _turns(messages)
+        if self.caches and not self.engine:
+            turns = with_breakpoints(turns, request, "text", _BREAKPOINT)
         ours = {
             "model": self.name,
             "system": "\n\n".join([m.content for m in messages if m.role == "system"]) or None,
-            "messages": _turns(messages),
+            "messages": turns,
             "tools": [declaration(tool, "input_schema") for tool in request.tools] or None,
             "max_tokens": cap,
             # Anthropic's own API refuses it, while self-hosted servers sample without it.
@@ -138,12 +144,15 @@ class AnthropicMessages(HostedModel):
         return super().auth_headers | older
 
     async def send(self, payload: Json) -> Response:
+        return await self.through_sdk(
+            lambda sdk: sdk.post(self.route, cast_to=httpx2.Response, content=encode(payload))
+        )
+
+    async def through_sdk(self, call: SdkCall) -> Response:
         import anthropic
 
         try:
-            response = await self._client.post(
-                "/v1/messages", cast_to=httpx2.Response, content=encode(payload)
-            )
+            response = await call(self._client)
         except anthropic.APIStatusError as error:
             response = error.response
         return response_of(response)

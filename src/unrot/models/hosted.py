@@ -7,6 +7,7 @@ import json
 import re
 import ssl
 from abc import abstractmethod
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any, ClassVar
@@ -119,6 +120,15 @@ class HostedModel(Backend):
         price = self.options.price or self.listing
         return price.cost(usage) if price else None
 
+    @property
+    def caches(self) -> bool:
+        return bool(self.engine) or super().caches  # self-hosted engines keep recent prefixes
+
+    @property
+    def charges_for_cache_writes(self) -> bool:
+        plain, written = Usage(10_000), Usage(10_000, cache_write_tokens=10_000)
+        return not self.engine and (self.cost(written) or 0.0) > (self.cost(plain) or 0.0)
+
     async def describe(self) -> None:
         server = await self.discover()
         self._weights = server.weights
@@ -163,11 +173,25 @@ class HostedModel(Backend):
         while True:
             payload = self.payload(request)
             try:
-                return self.read(await self._attempt(payload))
+                return self.read(await self._attempt(self.send(payload)))
             except Rejected as rejection:  # nothing was billed
-                self.params.learn(rejection, payload)
-                if "temperature" in self.params.refused:
-                    self.warn(f"{self.spec} refuses temperature 0, so its replies may vary.")
+                self.learn(rejection, payload)
+
+    def learn(self, rejection: Rejected, payload: Json) -> None:
+        self.params.learn(rejection, payload)
+        if "temperature" in self.params.refused:
+            self.warn(f"{self.spec} refuses temperature 0, so its replies may vary.")
+
+    async def body_of(self, sending: Awaitable[Response]) -> str:
+        """For the API's other routes, whose faults are read as a model call's are."""
+        response = await self._attempt(sending)
+        if not 200 <= response.status < 300:
+            raise self._faults.read(response)
+        return response.text
+
+    def quote(self, text: str) -> str:
+        """A server's words, shortened and without secrets."""
+        return self._faults.quote(text)
 
     def read(self, response: Response) -> Reply:
         """The reply in a response of either mode, whichever was asked for."""
@@ -231,11 +255,11 @@ class HostedModel(Backend):
             trust_env=not self.endpoint.is_loopback,  # this machine is never behind a proxy
         )
 
-    async def _attempt(self, payload: Json) -> Response:
+    async def _attempt(self, sending: Awaitable[Response]) -> Response:
         try:
             # One deadline for the whole call, since keep-alive bytes defeat a read time-out.
             async with asyncio.timeout(self.options.timeout):
-                return await self.send(payload)
+                return await sending
         except Exception as error:
             cause = _transport_cause(error)
             if cause is None:
@@ -257,6 +281,9 @@ class HostedModel(Backend):
 def tls_context() -> ssl.SSLContext:
     """Loading the certificates takes 30 ms, which each new client would otherwise pay."""
     return httpx2.create_ssl_context()
+
+
+SdkCall = Callable[[Any], Awaitable[httpx2.Response]]  # takes the SDK's client
 
 
 def response_of(response: httpx2.Response) -> Response:

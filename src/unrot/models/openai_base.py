@@ -9,9 +9,11 @@ import httpx2
 
 from unrot.core.backend import ModelOptions
 from unrot.core.reply import Usage
+from unrot.core.request import Request
 from unrot.core.tokens import OfflineTokenizer
+from unrot.models.caching import with_breakpoints
 from unrot.models.discovery import Server, from_model_list, identify
-from unrot.models.hosted import NO_KEY, HostedModel, response_of
+from unrot.models.hosted import NO_KEY, HostedModel, SdkCall, response_of
 from unrot.models.prices import seller_at
 from unrot.models.wire import Json, Response, count_at, dig, encode
 
@@ -19,6 +21,7 @@ _OPENAI_REASONER = re.compile(r"(?:^|/|ft:)(?:o\d|gpt-(?:[5-9]|\d\d(?!-turbo))(?
 _OTHER_REASONER = re.compile(
     r"gpt-oss|\br1\b|qwq|reasoner|thinking|magistral|gemini-(?:2\.5|[3-9])"
 )
+_EXPLICIT = {"mode": "explicit"}
 _CL100K = re.compile(r"gpt-(?:3\.?5|4(?:$|-))")
 
 
@@ -56,7 +59,19 @@ class OpenAIBase(HostedModel):
             "plugins": [{"id": "context-compression", "enabled": False}]
             if self.is_openrouter
             else None,
+            # The default mode pays the write premium on every prompt, used again or not.
+            "prompt_cache_options": _EXPLICIT if self._sets_breakpoints else None,
         }
+
+    def cacheable(self, turns: list[Json], request: Request, part_type: str) -> list[Json]:
+        if not self._sets_breakpoints:
+            return turns
+        return with_breakpoints(turns, request, part_type, {"prompt_cache_breakpoint": _EXPLICIT})
+
+    @property
+    def _sets_breakpoints(self) -> bool:
+        refused = "prompt_cache_options" in self.params.refused
+        return self.is_openai_reasoner and not refused and self.charges_for_cache_writes
 
     def connect(self, http: httpx2.AsyncClient) -> None:
         import openai
@@ -72,13 +87,16 @@ class OpenAIBase(HostedModel):
         )
 
     async def send(self, payload: Json) -> Response:
+        # The typed methods copy a long prompt, and raise on the shapes that other servers give.
+        return await self.through_sdk(
+            lambda sdk: sdk.post(self.route, cast_to=httpx2.Response, content=encode(payload))
+        )
+
+    async def through_sdk(self, call: SdkCall) -> Response:
         import openai
 
-        # The typed methods copy a long prompt, and raise on the shapes that other servers give.
         try:
-            response = await self._client.post(
-                self.route, cast_to=httpx2.Response, content=encode(payload)
-            )
+            response = await call(self._client)
         except openai.APIStatusError as error:
             response = error.response
         return response_of(response)

@@ -39,8 +39,9 @@ class OpenAIChat(OpenAIBase):
 
     def payload(self, request: Request) -> Json:
         streamed = self.params.given.get("stream")
+        messages = [chat_message(message) for message in request.render()]
         ours = {
-            "messages": [chat_message(message) for message in request.render()],
+            "messages": self.cacheable(messages, request, "text"),
             "tools": chat_tools(request.tools),
             self.cap_name: request.max_output_tokens,
             "stream_options": {"include_usage": True} if streamed else None,

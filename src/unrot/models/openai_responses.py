@@ -28,8 +28,9 @@ class OpenAIResponses(OpenAIBase):
         cap = request.max_output_tokens
         # Strict is the default here, and would make a schema's optional fields required.
         tools = [{"type": "function", "strict": False} | declaration(t) for t in request.tools]
+        items = [item for message in request.render() for item in _items(message)]
         ours = {
-            "input": [item for message in request.render() for item in _items(message)],
+            "input": self.cacheable(items, request, "input_text"),
             "tools": tools or None,
             "max_output_tokens": max(cap, _SMALLEST_CAP) if cap else None,
         }

@@ -11,7 +11,7 @@ from unrot.models.endpoint import HIDDEN
 from unrot.models.faults import Rejected
 from unrot.models.wire import Json, count_at, object_at
 
-_OPTIONAL = ("temperature", "store", "stream_options", "plugins")
+_OPTIONAL = ("temperature", "store", "stream_options", "plugins", "prompt_cache_options")
 _SWAPS = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 _BUILT_FROM_THE_REQUEST = ("model", "messages", "contents", "input")
 _SECRET_NAME = re.compile(r"(?:api|secret|access)[-_]?(?:key|token)|secret|password", re.IGNORECASE)

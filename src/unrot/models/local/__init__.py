@@ -21,6 +21,10 @@ class LocalModel(InProcessModel):
         super().__init__(f"local:{spec.partition(':')[2] or DEFAULT_MODEL}", options)
         self.engine = f"onnxruntime {version('onnxruntime')}"
 
+    @property
+    def caches(self) -> bool:
+        return True
+
     def _read_window(self) -> int:
         return read_shape(self.repo).window
 

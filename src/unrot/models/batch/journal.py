@@ -1,0 +1,50 @@
+"""The batches that a run has handed in, kept on disk so that a restart collects them."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from unrot.core.errors import InputError, RunStopped
+
+JOURNAL_FORMAT = 1
+
+
+class Entry(BaseModel):
+    requests: list[str]
+    started: float  # seconds since the epoch
+    file_id: str | None = None
+    batch_id: str | None = None  # None until the provider has confirmed the batch
+    collected: bool = False
+
+
+class Journal(BaseModel):
+    format_version: int = JOURNAL_FORMAT
+    batches: list[Entry] = []
+
+    @classmethod
+    def load(cls, file: Path) -> Journal:
+        if not file.exists():
+            return cls()
+        try:
+            journal = cls.model_validate_json(file.read_bytes())
+        except ValidationError:
+            raise InputError(
+                f"{file} is damaged. Restore it, or delete it to send its requests again."
+            ) from None
+        if journal.format_version > JOURNAL_FORMAT:
+            raise InputError(f"{file} was written by a newer unrot. Upgrade to read it.")
+        return journal
+
+    def save(self, file: Path) -> None:
+        draft = file.with_suffix(".tmp")
+        try:
+            with draft.open("w", encoding="utf-8") as text:
+                text.write(self.model_dump_json())
+                text.flush()
+                os.fsync(text.fileno())
+            draft.replace(file)
+        except OSError as error:
+            raise RunStopped(f"Cannot write {file}: {error.strerror}.") from None
