@@ -108,7 +108,7 @@ def _clearly_falls(evidence: Evidence) -> bool:
     mean = np.average(evidence.means, weights=worth)
     covariance = mean * (1 - mean) * evidence.correlation / np.sqrt(np.outer(worth, worth))
     noise = np.sqrt((contrasts @ covariance * contrasts).sum(axis=1))
-    clear = NormalDist().inv_cdf(1 - min(_TAIL, 0.05 / splits))
+    clear = NormalDist().inv_cdf(1 - _TAIL / splits)
     return bool((contrasts @ evidence.means > clear * noise).any())
 
 

@@ -15,7 +15,8 @@ _MOST_LENGTHS = 48
 # Until the data say otherwise, trials of one cluster at one length are taken to be this alike.
 _ASSUMED_LIKENESS = 0.5
 _ASSUMED_CLUSTERS = 4
-_MOST_CORRELATION = 0.9
+# Trusting more would make an interval too narrow wherever, by luck, no item fails between lengths.
+_MOST_CORRELATION = 0.4
 
 
 class Observation(NamedTuple):

@@ -1,0 +1,61 @@
+"""How often the 95% interval holds the true effective length, on simulated models.
+
+Each cell gives the coverage and the median width in doublings. For curves that never fall to 85%,
+it gives how often rot was claimed.
+"""
+
+from math import inf
+
+from simulation import (
+    SHARED_FILLER,
+    Figures,
+    Items,
+    arguments,
+    grid,
+    published_curves,
+    search,
+    simulate,
+)
+
+FAMILIES = ("cliff", "plateau", "rebound", "flat")
+# The estimator's prior was not adjusted on these.
+HELD_OUT = ("hinge", "two steps", "exponential", "linear", "power law")
+DESIGNS = {
+    "grid-10": (grid(10), Items()),
+    "grid-50": (grid(50), Items()),
+    "grid-500": (grid(500), Items()),
+    "grid-3-lengths": (grid(20, (256, 8_000, 128_000)), Items()),
+    "grid-shared-filler": (grid(48), SHARED_FILLER),
+    "grid-fixed-items": (grid(50), Items(difficulty=0.95)),
+    "search": (search(), Items()),
+    "search-40-questions": (search(item_count=40), Items()),
+    "search-shared-filler": (search(), SHARED_FILLER),
+    "search-fixed-items": (search(), Items(difficulty=0.95)),
+}
+
+
+def main() -> None:
+    parser = arguments(__doc__, runs=200)
+    parser.add_argument("--designs", nargs="+", choices=DESIGNS, default=list(DESIGNS))
+    args = parser.parse_args()
+    tables = published_curves(args.data)
+    rows = {name: [c for c in curves if c.crossing < inf] for name, curves in tables.items()}
+    rows["RULER, never 85%"] = [curve for curve in tables["RULER"] if curve.crossing == inf]
+    rows |= {family: family for family in FAMILIES + HELD_OUT}
+
+    print("| Simulated curves |", " | ".join(args.designs), "|")
+    print("|---" * (len(args.designs) + 1) + "|")
+    for name, curves in rows.items():
+        cells = []
+        for design in args.designs:
+            measure, items = DESIGNS[design]
+            found = Figures.of(simulate(curves, measure, args.runs, args.seed, items))
+            falls = found.coverage >= 0
+            cells.append(
+                f"{found.coverage:.0%}, {found.width:.1f}" if falls else f"{found.called_rot:.1%}"
+            )
+        print(f"| {name} |", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
