@@ -23,7 +23,7 @@ _DECISIVE = frozenset(
     sunday""".split()
     + MONTHS
 )
-_OPENER = re.compile(r"(?:^|[.!?\n]\s*)[A-Z](?=[a-z])")
+_OPENER = re.compile(r"(?:^|[.!?\n] {0,4})[A-Z](?=[a-z])")
 _ARTICLES = frozenset(["a", "an", "the"])
 
 
