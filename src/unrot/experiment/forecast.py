@@ -58,11 +58,12 @@ class Forecaster:
     async def add_cells(self, cells: Iterable[Cell]) -> None:
         window = self._meter.limits.window
         for cell in cells:
+            backend = self._meter.backend.immediate if cell.kind == "probe" else self._meter.backend
             for size in await self._call_sizes(cell):
                 if window and size >= window:
                     self.note(f"Prompts over the window of {window:,} tokens will not be sent.")
                 else:
-                    self._add(self._meter.backend, Usage(size, typical_output(self._meter)))
+                    self._add(backend, Usage(size, typical_output(self._meter)))
             if self._judge and cell.kind != "probe":
                 self._add(self._judge.backend, _JUDGE_CALL)
 
