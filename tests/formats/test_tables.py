@@ -174,3 +174,15 @@ def test_labelled_texts():
     Path("l.csv").write_text("text,label\nGood,\n")
     with pytest.raises(InputError, match="line 2: there is no label"):
         read_labelled("l.csv")
+
+
+def test_a_label_is_spelled_as_most_rows_spell_it():
+    Path("l.csv").write_text("text,label\na,Spam.\nb,spam\nc,spam\n")
+    assert {row.label for row in read_labelled("l.csv")} == {"spam"}
+
+
+def test_nul_padding_is_not_part_of_a_value():
+    text = "A long enough review. " * 10 + "The end"
+    Path("l.csv").write_text(f"text,label\n{text}\0,good\n")
+    Path("l.json").write_text(f'[{{"text": "{text}\\u0000", "label": "good"}}]')
+    assert [read_labelled(name)[0].text for name in ("l.csv", "l.json")] == [text, text]

@@ -130,3 +130,22 @@ def test_titles_are_part_of_what_is_compared():
     first = Document(NOTICE.format("a fault"), "Report for March")
     request = Request(documents=(first, replace(first, title="Report for April")))
     assert sent_by("filter", request)[0] == request
+
+
+@pytest.mark.parametrize(
+    ("dates", "kept"),
+    [
+        (["2026/03/14", "2026/04/02"], [0]),
+        (["14 Mar 2026", "Thu, 2 Apr 2026 09:30", "March 1st, 2026", "April 2026"], [0, 2]),
+        (["14.03.2026", "03.04.2026", "04.03.2026"], [0, 2]),
+        (["3/14/2026", "3/4/2026", "4/3/2026"], [0, 1]),
+        # Nothing says which comes first, so a document stays if either reading fits.
+        (["03/04/2026", "04/03/2026", "05/06/2026"], [0, 1]),
+        (["46095", "46114"], [0, 1]),
+    ],
+)
+def test_metadata_is_read_as_spreadsheets_write_it(dates, kept):
+    documents = tuple(Document(f"Report {n}", metadata={"Date": d}) for n, d in enumerate(dates))
+    sent, edit = sent_by("filter", Request(query="What broke in March 2026?", documents=documents))
+    assert sent.documents == tuple(documents[n] for n in kept)
+    assert ("cannot be read" in edit.reason) == dates[0].isdigit()

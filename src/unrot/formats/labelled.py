@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import unicodedata
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from unrot.core.errors import InputError
@@ -35,16 +36,18 @@ class LabelledText:
 
 
 def read_labelled(path: str | Path) -> list[LabelledText]:
-    """Labels that differ only in case or a final period are one class, in its first spelling."""
+    """Labels that differ only in case or a final period are one class, spelled as most are."""
     texts = []
-    spellings: dict[str, str] = {}
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for row in read_table(path, _COLUMNS):
         text, label = row.text("text"), row.text("label")
         if not text or not label:
             lacking = "label" if text else "text"
             raise InputError(f"{row.place}: there is no {lacking}. Add it, or remove the row.")
         key = unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
-        texts.append(LabelledText(text, spellings.setdefault(key, label), row.place))
+        spellings[key][label] += 1
+        texts.append(LabelledText(text, key, row.place))
     if not texts:
         raise InputError(f"{path}: there are no texts below the header.")
-    return texts
+    usual = {key: counts.most_common(1)[0][0] for key, counts in spellings.items()}
+    return [replace(text, label=usual[text.label]) for text in texts]

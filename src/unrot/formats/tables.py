@@ -60,7 +60,7 @@ class Row:
         if isinstance(value, dict) and "text" in value:  # as in SQuAD's answers
             return self._flatten(value["text"], name)
         if isinstance(value, str | bool):
-            text = value.strip() if isinstance(value, str) else json.dumps(value)
+            text = value.replace("\0", "").strip() if isinstance(value, str) else json.dumps(value)
             return [text] if text else []
         if value is None:
             return []

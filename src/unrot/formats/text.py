@@ -86,6 +86,7 @@ def decode(data: bytes, path: Path) -> str:
             ) from None
     if _is_binary(text):
         raise InputError(f"{path}: not a text file, since it holds NUL or other control bytes.")
+    text = text.replace("\0", "")  # fixed-width exports pad a value with them
     # A mark also opens each part of files that were joined; DOS tools end a file with Ctrl-Z.
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text.lstrip("\ufeff").replace("\n\ufeff", "\n").removesuffix("\x1a")
@@ -123,4 +124,4 @@ def _wide_encoding(data: bytes) -> str | None:
 
 def _is_binary(text: str) -> bool:
     head = text[:8000]
-    return "\0" in head or len(_CONTROL.findall(head)) > max(3, len(head) / 100)
+    return len(_CONTROL.findall(head)) > max(0 if "\0" in head else 3, len(head) / 100)

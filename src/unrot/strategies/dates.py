@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -16,7 +16,13 @@ _MONTH = rf"(?:{'|'.join(MONTHS)}|(?:{'|'.join(m[:3] for m in MONTHS)}|sept)\b\.
 _COUNTS = "one two three four five six seven eight nine ten eleven twelve".split()
 _COUNT = rf"\d{{1,3}}|{'|'.join(_COUNTS)}"
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
-_ISO = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d)(?:[T ].*)?)?)?")
+_TIME = r"(?:(?:t|,? )\d.*)?"
+_ISO = re.compile(rf"(\d{{4}})(?:[-/.](\d\d?)(?:[-/.](\d\d?){_TIME})?)?")
+_SPELLED = re.compile(
+    rf"(?:\w+day,? |\w{{3}}, )?(?:(\d\d?)[a-z.]{{0,2}}[ -])?({_MONTH})"
+    rf"(?: (\d\d?)[a-z]{{0,2}})?,?[ -](\d{{4}}){_TIME}"
+)
+_YEAR_LAST = re.compile(rf"(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}){_TIME}")
 _LEADING = re.compile(
     r"\b(before|prior to|earlier than|after|later than|since|until|till|by|through|up to|as of"
     r"|between|from)\s+(?:the\s+(?:end|start|beginning)\s+of\s+)?$"
@@ -42,13 +48,29 @@ class Period:
         return f"{first} {'' if self.last == date.max else f'to {self.last}'}".strip()
 
 
-def read_date(value: str) -> Period | None:
-    """A metadata value that is an ISO 8601 year, month, day or time."""
-    found = _ISO.fullmatch(value.strip())
+def read_date(value: str, *, day_first: bool = True) -> Period | None:
+    """A value that is a year, month, day or time, such as 2026-03, 14 Mar 2026 or 14/03/2026."""
+    text = " ".join(value.lower().split())
     try:
-        return _period(*found.groups()) if found else None
+        if found := _ISO.fullmatch(text):
+            return _period(*found.groups())
+        if found := _SPELLED.fullmatch(text):
+            return _period(found[4], _month_number(found[2]), found[1] or found[3])
+        if found := _YEAR_LAST.fullmatch(text):
+            day, month = found.group(1, 2) if day_first else found.group(2, 1)
+            return _period(found[3], month, day)
     except ValueError:
-        return None
+        pass
+    return None
+
+
+def read_dates(values: Collection[str]) -> dict[str, set[Period]]:
+    """What each value may mean. 01/02/2026 means both days, unless another value settles it."""
+    orders = [{v: read_date(v, day_first=first) for v in values} for first in (True, False)]
+    readable = [{value for value, period in order.items() if period} for order in orders]
+    either = readable[0] | readable[1]
+    fitting = [order for order, read in zip(orders, readable, strict=True) if read == either]
+    return {v: {period for order in fitting or orders if (period := order[v])} for v in values}
 
 
 def periods_in(question: str, today: date) -> list[Period]:

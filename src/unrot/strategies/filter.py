@@ -14,7 +14,7 @@ from unrot.strategies.base import Rewrite
 from unrot.strategies.bm25 import FUNCTION_WORDS, UNSPACED
 from unrot.strategies.budget import NO_DOCUMENTS, size_of
 from unrot.strategies.chunks import Span, describe_gaps
-from unrot.strategies.dates import periods_in, read_date
+from unrot.strategies.dates import periods_in, read_date, read_dates
 from unrot.strategies.duplicates import find_duplicates
 from unrot.strategies.passages import question_of
 
@@ -37,7 +37,7 @@ class Filter(Rewrite):
     name: ClassVar[str] = "filter"
 
     by: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ("date", "service")
-    """The metadata fields to compare with the question. Dates are in ISO 8601."""
+    """The metadata fields to compare with the question. Letter case does not matter."""
     today: date | None = None
     """What "last March" counts from. By default the request's "Today is ...", or else the clock."""
     missing: Literal["keep", "drop"] = "keep"
@@ -81,9 +81,7 @@ class Filter(Rewrite):
             values = {value for document in request.documents for value in _values(document, field)}
             wanted, named = self._wanted(values, question, request)
             if not named:
-                notes.append(
-                    f"the question names no {field}" if values else f"no document has a {field}"
-                )
+                notes.append(_why_unused(field, values))
                 continue
             fits = {i for i, d in everything.items() if wanted.intersection(_values(d, field))}
             lacking = {i for i, d in everything.items() if not _values(d, field)}
@@ -98,13 +96,13 @@ class Filter(Rewrite):
 
     def _wanted(self, values: set[str], question: str, request: Request) -> tuple[set[str], str]:
         """The values that the question allows, and what it named."""
-        dates = {value: read_date(value) for value in values}
+        dates = read_dates(values)
         if sum(map(bool, dates.values())) * 2 > len(values):
             periods = periods_in(question, self._today(request))
             wanted = {
                 value
                 for value, dated in dates.items()
-                if dated is None or any(period.overlaps(dated) for period in periods)
+                if not dated or any(period.overlaps(day) for period in periods for day in dated)
             }
             return wanted, " or ".join(map(str, periods))
         asked = f" {' '.join(_parts(question))} "
@@ -119,9 +117,17 @@ class Filter(Rewrite):
         return day.first if day else date.today()
 
 
+def _why_unused(field: str, values: set[str]) -> str:
+    if not values:
+        return f"no document has a {field}"
+    if field.casefold() == "date" and not any(read_dates(values).values()):
+        return f"a date such as {min(values)[:30]!r} cannot be read: write it like 2026-03-14"
+    return f"the question names no {field}"
+
+
 def _values(document: Document, *fields: str) -> list[str]:
-    values = (document.metadata.get(field) for field in fields)
-    return [str(value) for value in values if value]
+    wanted = {field.casefold() for field in fields}
+    return [str(v) for k, v in document.metadata.items() if v and str(k).casefold() in wanted]
 
 
 def _parts(text: str) -> list[str]:
