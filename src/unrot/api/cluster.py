@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import os
+import sys
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, redirect_stdout, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -223,7 +224,8 @@ async def on_cluster(session: Session, runner: Runner) -> AsyncIterator[None]:
     runner.maker = dispatcher = _Dispatcher(session, runner, workers)
     runner.width = dispatcher.slots
     try:
-        yield
+        with redirect_stdout(sys.stderr):  # Ray prints news of its workers, which would spoil --json
+            yield
     finally:
         for worker in workers:
             ray.kill(worker)

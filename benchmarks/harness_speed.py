@@ -1,0 +1,100 @@
+"""CPU and memory for 88 prompts of 2K to 1M tokens: unrot, needlehaystack and the bare OpenAI SDK.
+
+Run from the checkout's root: python -m benchmarks.harness_speed --niah PATH/TO/niah
+needlehaystack 2.0.0 needs Python 3.12, and its vocabulary in TIKTOKEN_CACHE_DIR when offline.
+"""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.processes import UNROT, cost_of
+from tests.support.server import MockServer
+
+LENGTHS = "2000,8000,32000,64000,128000,256000,512000,1000000"
+DEPTHS = range(0, 101, 10)
+
+BARE_SDK = """
+import pathlib, sys, openai
+text = "".join(f.read_text(encoding="utf-8") for f in sorted(pathlib.Path(sys.argv[1]).iterdir()))
+client = openai.OpenAI()
+for length in map(int, sys.argv[2].split(",")):
+    for depth in range(11):
+        messages = [{"role": "user", "content": text[: int(length * 4.3)]}]
+        client.chat.completions.create(model="mock", messages=messages, max_tokens=256)
+"""
+
+
+def write_configs(folder, corpus, lengths):
+    model = {
+        "id": "mock",
+        "runtime": {"sdk": "openai-python", "api": "chat_completions"},
+        "client": {"api_key_env": "OPENAI_API_KEY"},
+        "request": {"model": "mock", "max_tokens": 256},
+    }
+    run = {
+        "run_name": "speed",
+        "model": "model.yaml",
+        "task": {"type": "single"},
+        "haystack": {"type": "files", "path": str(corpus)},
+        "sweep": {"context_lengths": json.loads(f"[{lengths}]"), "depth_percents": list(DEPTHS)},
+        "store": {"type": "jsonl", "path": "results.jsonl"},
+    }
+    for name, config in ("model", model), ("run", run):
+        Path(folder, f"{name}.yaml").write_text(json.dumps(config))
+
+
+def measure(command, corpus, lengths):
+    sizes = []
+
+    def forget(seen):
+        sizes.append(seen.tokens)
+        server.requests.clear()
+
+    with tempfile.TemporaryDirectory() as folder, MockServer(intercept=forget) as server:
+        write_configs(folder, corpus, lengths)
+        vocabulary = os.environ.get("TIKTOKEN_CACHE_DIR", folder)
+        return cost_of(command, folder, TIKTOKEN_CACHE_DIR=vocabulary, **server.env), sizes
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--niah", help="needlehaystack's command, in its own environment")
+    parser.add_argument("--lengths", default=LENGTHS)
+    parser.add_argument("--repeats", type=int, default=3, help="the least CPU time counts")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as corpus:
+        for book in (given.data / "corpus").glob("*.txt"):
+            Path(corpus, book.name).write_bytes(book.read_bytes())
+        grid = ["--lengths", given.lengths, "--depths", ",".join(map(str, DEPTHS)), "--samples", 11]
+        commands = {
+            "bare OpenAI SDK": [sys.executable, "-c", BARE_SDK, corpus, given.lengths],
+            "unrot measure": [
+                *(*UNROT, "measure", "--model", "openai:mock", "--docs", corpus, *grid),
+                *("--no-controls", "--yes", "--concurrency", 1, "--out", "results.jsonl"),
+            ],
+            "unrot measure, with its report": [
+                *(*UNROT, "measure", "--model", "openai:mock", "--docs", corpus, *grid),
+                *("--no-controls", "--yes", "--concurrency", 1),
+            ],
+            "unrot run": [*UNROT, "run", "run.yaml"],
+            "needlehaystack": given.niah and [given.niah, "run", "run.yaml"],
+        }
+        print(f"{'':32} calls  tokens  CPU s   MiB")
+        for name, command in commands.items():
+            if command:
+                runs = [measure(command, corpus, given.lengths) for _ in range(given.repeats)]
+                cost, sizes = min(runs)
+                tokens = f"{sum(sizes) / 1e6:.1f}M"
+                print(
+                    f"{name:32} {len(sizes):5} {tokens:>7} {cost.cpu:6.2f} {cost.mebibytes:5.0f}",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    main()
