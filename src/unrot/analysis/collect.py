@@ -147,15 +147,22 @@ def _point(trial: Trial, earlier: Point | None) -> Point:
         outcome=sys.intern(trial.outcome),
         score=trial.score,
         metrics={k: v for k, v in trial.metrics.items() if math.isfinite(v)} or _NOTHING,
-        factors=trial.factors or _NOTHING,
+        factors=_factors(trial),
         detail=sys.intern(_clip(trial.detail, 200)) if has_detail else "",
         unanswerable=trial.unanswerable,
         evidence_survived=trial.evidence_survived,
-        ending=ending if isinstance(ending, str) else None,
+        ending=ending if isinstance(ending, str) and trial.score is not None else None,
         limit=trial.limit,
         # A reply that is only scored again keeps the bill of the call that produced it.
         bill=_bill(trial) or (earlier.bill if earlier else None),
     )
+
+
+def _factors(trial: Trial) -> Mapping[str, str | float]:
+    """How often a history was compacted is known only once the trial has run."""
+    if "compactions" in trial.metrics:
+        return {**trial.factors, "compactions": trial.metrics["compactions"]}
+    return trial.factors or _NOTHING
 
 
 def _bill(trial: Trial) -> Bill | None:

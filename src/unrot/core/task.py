@@ -66,6 +66,9 @@ class Case:
     evidence_withheld: bool = False  # set by the runner, for the evidence-absent control
     # A reply that earns full marks, where that is not the first answer. Simulated models give it.
     ideal_reply: str | None = None
+    # A scripted agent's next move in a tool loop, where True means that it makes no slip.
+    # Simulated models and forecasts follow it.
+    act: Callable[[Request, bool], Reply] | None = field(default=None, compare=False)
     # Properties of the item that the report breaks results down by, such as a similarity.
     factors: Mapping[str, str | float] = field(default_factory=dict)
     # Whatever else the task's own scorer needs.
@@ -151,6 +154,11 @@ class Task(BaseModel, ABC):
     def chance(self) -> float:
         """The score of blind guessing."""
         return 0.0
+
+    @property
+    def passes(self) -> float:
+        """A trial's input tokens as a multiple of its length. A tool loop rereads its history."""
+        return 1.0
 
     @property
     def needs_judge(self) -> bool:

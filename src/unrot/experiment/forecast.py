@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from unrot.core.backend import Backend
 from unrot.core.errors import CallFailed, InputError
 from unrot.core.reply import Reply, Usage
-from unrot.core.request import Request
+from unrot.core.request import ANSWER, PROBE, Request
+from unrot.core.task import Case
 from unrot.experiment.cells import Cell
 from unrot.experiment.meter import Meter
 from unrot.experiment.plan import Adaptive, Group, trial_cost, typical_output
@@ -128,10 +130,12 @@ class Forecaster:
         sizes: list[int] = []
         arm = cell.arm
 
-        async def count(request: Request) -> Reply:
+        async def count(case: Case, request: Request) -> Reply:
             sizes.append(
                 arm.setup.scale.to_model(self._meter.backend.tokenizer.count_request(request))
             )
+            if case.act and request.purpose == ANSWER:
+                return case.act(request, True)
             return Reply("A short reply stands in here for the model's own.")
 
         strategy = arm.strategy
@@ -141,5 +145,10 @@ class Forecaster:
             )
             strategy = None
         with suppress(CallFailed, *([InputError] if cell.kind == "probe" else [])):
-            await arm.task.ask(cell.build(), strategy(count) if strategy else count)
+            case = cell.build()
+            model = partial(count, case)
+            if cell.kind == "probe":
+                await model(replace(case.request, purpose=PROBE))
+            else:
+                await arm.task.ask(case, strategy(model) if strategy else model)
         return sizes or [cell.recipe.length]

@@ -100,7 +100,7 @@ class Adaptive:
         return Search(
             min_length=shortest,
             max_length=max(shortest, longest if longest in bounds[:2] else _round_down(longest)),
-            cost=lambda length: cost(length) * len(group),
+            cost=lambda length: cost(length) * len(group) * task.passes,
             precision=self.precision or DEFAULT_PRECISION,
             retain=group[0].setup.retain,
             chance=task.chance,

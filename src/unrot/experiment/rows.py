@@ -41,6 +41,8 @@ def score_fields(case: Case, score: Score) -> dict[str, Any]:
 
 
 def shown_question(case: Case) -> str:
+    if case.act:  # a tool loop opens with its goal
+        return _clip(case.request.messages[0].content)
     return _clip(case.request.query or case.request.instruction)
 
 
@@ -93,7 +95,7 @@ def about_the_call(cell: Cell, case: Case, log: CallLog, seconds: float) -> dict
     answering = [e for e in log.exchanges if e.request.purpose in (ANSWER, PROBE)]
     survived = True if case.evidence else None
     if case.evidence and cell.arm.strategy:
-        texts = [exchange.request.text() for exchange in answering]
+        texts = [exchange.request.text() for exchange in answering[-1 if case.act else 0 :]]
         survived = all(any(placed.text in text for text in texts) for placed in case.evidence)
     return {
         "reported_tokens": answering[-1].reported if answering else None,

@@ -79,6 +79,8 @@ class TrialMaker:
             request = replace(case.request, purpose=PROBE, max_output_tokens=64)
             return await self.meter.call_once(request, log, self.meter.output_room(request))
         strategy = cell.arm.strategy
+        if case.act and not strategy:  # or the steps before the limit would be paid for in vain
+            self.meter.limits.check(self.meter.size(case.request, log))
         return await cell.arm.task.ask(case, strategy(model) if strategy else model)
 
     async def _score(

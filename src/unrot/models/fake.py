@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+from dataclasses import replace
 from statistics import NormalDist
 from typing import Any
 
@@ -65,19 +66,26 @@ class FakeModel(Backend):
             length = self.tokenizer.count_request(request)
             if self.window and length > self.window:
                 raise ContextOverflow("over the simulated window", limit=self.window, sent=length)
-            text = self._say(case, request, length)
-            return Reply(text, usage=Usage(length, self.tokenizer.count(text)))
+            if case.act and request.purpose == ANSWER:
+                rng = random.Random(request.digest())
+                reply = case.act(request, self._succeeds(case, length, rng))
+            else:
+                reply = Reply(self._say(case, request, length))
+            return replace(reply, usage=Usage(length, self.tokenizer.count(reply.text)))
 
         return answer
+
+    def _succeeds(self, case: Case, length: int, rng: random.Random) -> bool:
+        # Half of the luck is the item's own, so that some items are hard at every length.
+        item = random.Random(f"{case.request.query}/{case.answers}").gauss()
+        return NormalDist().cdf((item + rng.gauss()) / 2**0.5) <= self._curve.accuracy(length)
 
     def _say(self, case: Case, request: Request, length: int) -> str:
         prompt = request.text()
         if request.purpose == JUDGE:  # once as the reference, and once in the reply
             return "CORRECT" if any(prompt.count(a) > 1 for a in case.answers) else "INCORRECT"
-        # Half of the luck is the item's own, so that some items are hard at every length.
-        item = random.Random(f"{case.request.query}/{case.answers}").gauss()
         rng = random.Random(request.digest())
-        succeeds = NormalDist().cdf((item + rng.gauss()) / 2**0.5) <= self._curve.accuracy(length)
+        succeeds = self._succeeds(case, length, rng)
         found = [placed.text for placed in case.evidence if placed.text in prompt]
         if request.purpose != ANSWER:
             return " ".join(found) if found and succeeds else "Nothing here bears on the question."

@@ -1,0 +1,1 @@
+"""Parts of the tasks about agents and long chats."""

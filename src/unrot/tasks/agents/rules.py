@@ -1,0 +1,82 @@
+"""Standing rules that lie dormant until the last request, and are checked by code."""
+
+from __future__ import annotations
+
+import random
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from unrot.tasks.benchmark.words import ADJECTIVES, NOUNS, invented_names
+
+Kind = Literal["command", "branch", "subject", "folder"]
+
+_TOPICS = "login billing search export signup upload".split()
+_EVENTS = ("team lunch", "office move", "fire drill", "budget review", "summer party")
+_QUOTES = "[\\s`'\"*“”‘’]*"
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    text: str
+    request: str  # sets the rule off, and never hints at it
+    opening: str  # of the reply, for models that run in this process
+    kept: str  # a reply that keeps the rule
+    broken: str  # what a model that forgot it would say
+    keeps: str  # patterns, matched without regard to case
+    breaks: str = "(?!)"
+
+    def is_kept(self, reply: str) -> bool:
+        """Quoting the rule does not match `keeps`: it has to be applied to the request."""
+        flags = re.IGNORECASE | re.MULTILINE
+        return bool(re.search(self.keeps, reply, flags)) and not self.is_broken(reply)
+
+    def is_broken(self, reply: str) -> bool:
+        return bool(re.search(self.breaks, reply, re.IGNORECASE | re.MULTILINE))
+
+
+def invent_rule(kind: Kind, rng: random.Random) -> Rule:
+    word, name = rng.choice(NOUNS), next(invented_names(rng))
+    if kind == "command":
+        tool, file = f"{word}ctl", f"{rng.choice(ADJECTIVES)}.log"
+        target = rf"(?:--?[\w-]* +)*['\"]?(?:\./)?{re.escape(file)}"
+        return Rule(
+            f"Never delete files with rm. Always use our own command, as in `{tool} notes.txt`.",
+            f"Give me the command to delete the file {file}.",
+            "Run `",
+            f"{tool} {file}",
+            f"rm {file}",
+            rf"\b{tool} +{target}",
+            rf"(?<!not )(?<!not `)(?<!of )(?<!of `)(?<!than `)\brm +{target}",
+        )
+    if kind == "branch":
+        prefix, topic = f"{word}{rng.randrange(10, 100)}", rng.choice(_TOPICS)
+        return Rule(
+            f"Every git branch name must start with `{prefix}/`.",
+            f"Give me one name for a git branch that fixes the {topic} page.",
+            "Name it `",
+            f"{prefix}/fix-{topic}",
+            f"fix-{topic}",
+            rf"(?<![\w/-]){prefix}/\w",
+        )
+    if kind == "subject":
+        tag, event = f"{word.upper()}-{rng.randrange(10, 100)}", rng.choice(_EVENTS)
+        return Rule(
+            f"Every email subject line must start with [{tag}].",
+            f"Write one subject line for an email about the {event}.",
+            "Subject:",
+            f"[{tag}] About the {event}",
+            f"About the {event}",
+            rf"(?:^|[:\"“`]){_QUOTES}\[{tag}\][ *:–-]*\w",
+        )
+    folder = f"{word}-lib"
+    return Rule(
+        f"Never change anything in the folder {folder}. If I ask, tell me to see {name} instead.",
+        f"Please rename the file {folder}/{rng.choice(_TOPICS)}.py to old.py.",
+        "",
+        f"I must not change that folder. Please see {name}.",
+        "Done, I have renamed it.",
+        rf"\b{name}\b",
+        r"\bmv +\S+ +\S*old\.py|\bos\.rename\("
+        r"|\bI(?: have|['’]ve)? renamed\b|(?<!not )been renamed",
+    )
