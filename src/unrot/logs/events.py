@@ -1,0 +1,131 @@
+"""What every reader turns its format into."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from unrot.core.reply import Usage
+
+InputKind = Literal["system", "tool_schemas", "user", "injected", "summary", "tool_results"]
+
+
+@dataclass(slots=True)
+class Input:
+    """Something that entered the context, and that answers no known tool call."""
+
+    kind: InputKind
+    text: str
+    images: int = 0
+
+
+@dataclass(slots=True)
+class ToolUse:
+    id: str
+    name: str
+    arguments: str
+    result: str | None = None
+    images: int = 0
+    failed: bool | None = None  # None: no result, or the user stopped the call
+
+
+@dataclass(slots=True)
+class Response:
+    """One model call, with the results of the tools that it called."""
+
+    model: str = ""
+    time: str = ""
+    usage: Usage | None = None
+    window: int | None = None
+    text: str = ""
+    thinking: str = ""
+    tools: list[ToolUse] = field(default_factory=list)
+    counted: bool = True  # False for a copy of a call that was counted elsewhere
+
+    @property
+    def empty(self) -> bool:
+        return not (self.text or self.thinking or self.tools)
+
+
+@dataclass(frozen=True, slots=True)
+class Compaction:
+    """Everything but the system prompt and the tool schemas has left the context."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rewind:
+    """The last few inputs and responses have left the context."""
+
+    events: int
+
+
+Event = Input | Response | Compaction | Rewind
+REWIND_REACH = 2_000  # in events; a rewind that goes further back is not followed
+
+
+class Listener(Protocol):
+    def add(self, event: Event) -> None: ...
+
+    def close(self) -> None: ...
+
+
+# Takes the name of a run within its file, which is empty for the main one.
+StartRun = Callable[[str], Listener]
+
+
+class Thread:
+    """One context window. Holds a response back until all of its rows and results are in."""
+
+    def __init__(self, listener: Listener, is_new: Callable[[Response], bool] | None = None):
+        self.open: Response | None = None
+        self.position = 0  # inputs and responses so far, less those that were rewound
+        self._listener = listener
+        self._is_new = is_new
+        self._waiting: list[Input] = []
+
+    def begin(self, response: Response) -> Response:
+        self.flush()
+        self.open = response
+        self.position += 1
+        return response
+
+    def say(self, given: Input) -> None:
+        if not (given.text or given.images):
+            return
+        self.position += 1
+        self._waiting.append(given)
+        # Text can come between the results of parallel calls.
+        if self.open is None or len(self._waiting) > 50:
+            self.flush()
+
+    def answer(self, call_id: str, text: str, images: int, failed: bool | None) -> None:
+        calls = [t for t in self.open.tools if t.id == call_id] if self.open else []
+        waiting = next((call for call in calls if call.result is None), None)
+        if waiting:
+            waiting.result, waiting.images, waiting.failed = text, images, failed
+        elif not calls:
+            self.say(Input("tool_results", text, images))
+
+    def compact(self) -> None:
+        self.flush()
+        self._listener.add(Compaction())
+
+    def rewind(self, position: int) -> None:
+        if 0 < self.position - position <= REWIND_REACH:
+            self.flush()
+            self._listener.add(Rewind(self.position - position))
+            self.position = position
+
+    def flush(self) -> None:
+        if response := self.open:
+            if self._is_new and response.counted:
+                response.counted = self._is_new(response)
+            self._listener.add(response)
+        for given in self._waiting:
+            self._listener.add(given)
+        self.open, self._waiting = None, []
+
+    def close(self) -> None:
+        self.flush()
+        self._listener.close()
