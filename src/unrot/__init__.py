@@ -8,12 +8,14 @@ if TYPE_CHECKING:
     from unrot.analysis.result import Result
     from unrot.api.catalog import list_tasks
     from unrot.api.demo import demo
+    from unrot.api.documents import load_documents
     from unrot.api.measure import forecast, measure
     from unrot.api.reconstruct import reconstruct
     from unrot.api.rescore import rescore
     from unrot.core.errors import InputError, UnrotError
     from unrot.core.reply import Model, Reply, Usage
     from unrot.core.request import Document, Message, Request
+    from unrot.policy import Blocked, Policy, PolicyWarning, edits_of, wrap
 
 _HOMES = {
     "analysis.result": "Result",
@@ -21,6 +23,7 @@ _HOMES = {
     "api.catalog": "list_tasks",
     "api.check": "check",
     "api.demo": "demo",
+    "api.documents": "load_documents",
     "api.measure": "forecast measure",
     "api.questions": "draft_questions",
     "api.reconstruct": "reconstruct",
@@ -30,24 +33,31 @@ _HOMES = {
     "core.errors": "InputError UnrotError",
     "core.reply": "Model Reply Usage",
     "core.request": "Document Message Request",
+    "policy": "Blocked Policy PolicyWarning edits_of wrap",
 }
 
 __all__ = [
+    "Blocked",
     "Document",
     "InputError",
     "Message",
     "Model",
+    "Policy",
+    "PolicyWarning",
     "Reply",
     "Request",
     "Result",
     "UnrotError",
     "Usage",
     "demo",
+    "edits_of",
     "forecast",
     "list_tasks",
+    "load_documents",
     "measure",
     "reconstruct",
     "rescore",
+    "wrap",
 ]
 
 

@@ -7,6 +7,9 @@ import importlib
 import importlib.util
 import inspect
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import reduce
 from pathlib import Path
 from types import ModuleType
@@ -14,12 +17,26 @@ from typing import Any
 
 from unrot.core.errors import InputError
 
+_refusal: ContextVar[str | None] = ContextVar("refusal", default=None)
+
+
+@contextmanager
+def imports_refused(advice: str) -> Iterator[None]:
+    """While a file is read whose author may not be the user."""
+    token = _refusal.set(advice)
+    try:
+        yield
+    finally:
+        _refusal.reset(token)
+
 
 def import_object(name: str) -> Any:
     """`package.module:name` or `path/to/file.py:name`. The working directory is searched too."""
     place, _, attribute = name.rpartition(":")
     if not place or not attribute:
         raise InputError(f"{name!r}: write module:name or file.py:name.")
+    if advice := _refusal.get():
+        raise InputError(f"it would import and run {name!r}. {advice}")
     try:
         module = _import_file(Path(place)) if place.endswith(".py") else _import_module(place)
     except Exception as error:

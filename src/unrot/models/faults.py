@@ -16,6 +16,7 @@ from unrot.core.errors import (
     TransientError,
     UnrotError,
 )
+from unrot.core.overflow import OVERFLOW
 from unrot.models.wire import Json, Response, count_at, decode, dig, text_at
 
 _LONGEST_BODY = 20_000  # some servers echo the whole prompt
@@ -27,15 +28,6 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile(joined, re.IGNORECASE)
 
 
-_OVERFLOW = _any_of(
-    r"context_length_exceeded|exceed_context_size|string_above_max_length",
-    r"maximum (?:context|prompt|model) length|prompt is too long|input is too long",
-    r"exceeds? (?:the )?(?:\w+'s |available |maximum |max )?context (?:size|window|length|limit)",
-    r"exceeds? the (?:configured limit|maximum allowed (?:input )?length|maximum number of tokens)",
-    r"input token count.{0,20} exceeds|too many tokens:|exceeded model token limit",
-    r"(?:longer|greater) than the (?:model's )?context length|context (?:the )?overflows",
-    r"`max_new_tokens` must be <=|reduce the length of the (?:messages|prompt|input)",
-)
 _OVER_ALLOWANCE = _any_of(r"request too large")
 _LIMIT = _any_of(
     r"n_ctx\W{1,4}#",
@@ -89,7 +81,7 @@ class FaultReader:
         said = f"{self.where} answered {response.status}: {self.quote(response.text)}"
         if status in (413, 429) and _OVER_ALLOWANCE.search(body):
             return _overflow(f"One prompt is more than the account or server allows. {said}", body)
-        if status == 413 or (status != 429 and _OVERFLOW.search(body)):
+        if status == 413 or (status != 429 and OVERFLOW.search(body)):
             return _overflow(said, body)
         if status == 402 or _NO_QUOTA.search(body):
             return ProviderUnusable(f"{said}\nThe quota or credit is spent; check the account.")

@@ -1,6 +1,20 @@
 """A measured fix, as a file to ship."""
 
+from unrot.policy.applying import Blocked, Prepared
+from unrot.policy.client import wrap
+from unrot.policy.notices import PolicyWarning
 from unrot.policy.parts import Frame, Gain, MeasuredLength
 from unrot.policy.policy import Policy
+from unrot.policy.records import edits_of
 
-__all__ = ["Frame", "Gain", "MeasuredLength", "Policy"]
+__all__ = [
+    "Blocked",
+    "Frame",
+    "Gain",
+    "MeasuredLength",
+    "Policy",
+    "PolicyWarning",
+    "Prepared",
+    "edits_of",
+    "wrap",
+]

@@ -4,22 +4,35 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 from uuid import uuid4
 
 from pydantic import PositiveFloat, ValidationError
 
 from unrot.core.errors import InputError, explain_invalid
+from unrot.core.reply import Reply
+from unrot.core.request import Request
 from unrot.core.specs import Tokens
+from unrot.core.sync import run_sync
+from unrot.policy.applying import Prepared, any_model, ask, prepare, steps_of
+from unrot.policy.documents import Documents, as_documents
+from unrot.policy.notices import warn_of_model
 from unrot.policy.parts import Frame, Gain, MeasuredLength, Section
+from unrot.policy.trust import parse_untrusted
 from unrot.strategies import parse_strategy
 
 POLICY_FORMAT = 1
+_MOST_BYTES = 16_000_000
+
+T = TypeVar("T")
+AnyModel = str | Callable[..., Any]  # whatever `measure` takes: a spec or a function
 
 
 class Policy(Section):
-    """A strategy, with the measurement behind it. Trust a policy as you would trust code."""
+    """A strategy, with the measurement behind it."""
 
     format_version: Literal[1] = 1
     model: str | None = None
@@ -35,13 +48,16 @@ class Policy(Section):
     prompt: Frame = Frame()
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Policy:
-        """Read and check a policy file. This imports any code that its strategy names."""
+    def load(cls, path: str | os.PathLike[str], *, trust: bool = False) -> Policy:
+        """Read and check a policy file.
+
+        A strategy that names code, a server or a key's variable is refused without `trust`.
+        """
         fields = _read(Path(path).expanduser())
         try:
             policy = cls.model_validate(fields)
             if policy.strategy is not None:
-                parse_strategy(policy.strategy)
+                (parse_strategy if trust else parse_untrusted)(policy.strategy)
         except ValidationError as error:
             raise InputError(explain_invalid(error, str(path))) from None
         except InputError as error:
@@ -65,11 +81,49 @@ class Policy(Section):
             raise InputError(f"{path} cannot be written: {error.strerror}.") from None
         return target
 
+    def prepare(
+        self, question: str, documents: Documents = (), model: AnyModel | None = None
+    ) -> Prepared:
+        """The prompt to send. `model` is only for a strategy's own calls, such as summaries."""
+        request = self._request(question, documents, model)
+        return run_sync(self._apply(prepare, request, model))
+
+    async def aprepare(
+        self, question: str, documents: Documents = (), model: AnyModel | None = None
+    ) -> Prepared:
+        return await self._apply(prepare, self._request(question, documents, model), model)
+
+    def answer(self, question: str, documents: Documents, model: AnyModel) -> Reply:
+        """Ask the model through the strategy. The reply's `edits` say what was dropped."""
+        return run_sync(self._apply(ask, self._request(question, documents, model), model))
+
+    async def aanswer(self, question: str, documents: Documents, model: AnyModel) -> Reply:
+        return await self._apply(ask, self._request(question, documents, model), model)
+
+    async def _apply(
+        self, run: Callable[..., Awaitable[T]], request: Request, model: AnyModel | None
+    ) -> T:
+        async with any_model(model) as opened:
+            return await run(steps_of(self.strategy), request, opened)
+
+    def _request(self, question: str, documents: Documents, model: AnyModel | None) -> Request:
+        if not isinstance(question, str):
+            raise InputError(f"The question must be text, not a {type(question).__name__}.")
+        name = model if isinstance(model, str) else None
+        warn_of_model(self.model, name, simulated=self.simulated)
+        return replace(self.prompt.request(), query=question, documents=as_documents(documents))
+
 
 def _read(path: Path) -> dict[str, Any]:
     again = "Restore it, or run `unrot tune` again."
     try:
-        fields = json.loads(path.read_bytes())
+        with path.open("rb") as file:
+            data = file.read(_MOST_BYTES + 1)
+        if len(data) > _MOST_BYTES:
+            raise InputError(f"it is over {_MOST_BYTES // 10**6} MB")
+        fields = json.loads(data, object_pairs_hook=_without_repeats)
+    except InputError as error:
+        raise InputError(f"{path} is not a policy: {error}. {again}") from None
     except OSError as error:
         raise InputError(
             f"{path} cannot be read: {error.strerror}. Name the file that `unrot tune` wrote."
@@ -77,7 +131,7 @@ def _read(path: Path) -> dict[str, Any]:
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: not JSON ({error.msg}). {again}") from None
     except (ValueError, RecursionError):
-        raise InputError(f"{path} is not JSON text. {again}") from None
+        raise InputError(f"{path} is not JSON in UTF-8. {again}") from None
     version = fields.get("format_version") if isinstance(fields, dict) else None
     if type(version) is int and version > POLICY_FORMAT:
         raise InputError(
@@ -88,3 +142,13 @@ def _read(path: Path) -> dict[str, Any]:
     if version is None or "strategy" not in fields:
         raise InputError(f"{path} is not a policy: it needs format_version and strategy. {again}")
     return dict(fields)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A merge can leave two strategies, and JSON would quietly take the last."""
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in fields:
+            raise InputError(f"it gives {name!r} twice")
+        fields[name] = value
+    return fields

@@ -1,0 +1,43 @@
+"""Warnings that a call is not the one that was measured."""
+
+from __future__ import annotations
+
+import re
+import sys
+import warnings
+from pathlib import Path
+
+_PACKAGE = str(Path(__file__).parents[1])
+_SNAPSHOT = re.compile(r"[-@](?:\d{4}-?\d\d-?\d\d|latest)$")
+_SAME_MODELS = re.compile(r"^(?:openai|openai-responses|azure|anthropic|gemini|cohere|ollama):")
+
+
+class PolicyWarning(UserWarning):
+    """The policy is applied, but its measurement may not hold for this call."""
+
+
+def warn(message: str) -> None:
+    """Blame the first frame outside unrot. Python then shows each message once for a place."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, PolicyWarning, stacklevel=level)
+
+
+def warn_of_model(measured: str | None, called: str | None, *, simulated: bool) -> None:
+    if simulated or (measured or "").startswith("fake:"):
+        if not (called or "").startswith("fake:"):
+            warn(
+                f"This policy was measured on a simulated model ({measured!r}), so it says "
+                "nothing about a real one. Run `unrot tune` on the model that you ship."
+            )
+    elif measured and called and _name(measured) != _name(called):
+        warn(
+            f"This policy was measured on {measured!r}, and this call goes to {called!r}. "
+            "Effective lengths differ widely between models: run `unrot tune` on this one."
+        )
+
+
+def _name(model: str) -> str:
+    """Without the route to it, and without the date that pins an alias."""
+    return _SNAPSHOT.sub("", _SAME_MODELS.sub("", model.strip().lower())).removesuffix(":")
