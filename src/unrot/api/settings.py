@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, fields
+from dataclasses import KW_ONLY
 from functools import wraps
 from inspect import signature
 from pathlib import Path
@@ -18,6 +18,7 @@ from unrot.core.specs import parse_tokens
 
 P = ParamSpec("P")
 R = TypeVar("R")
+S = TypeVar("S", bound="Settings")
 
 LONGEST_LENGTH = 20_000_000
 MOST_TRIALS = 1_000_000
@@ -46,7 +47,7 @@ def _spec_or_callable(value: Any) -> Any:
     return value
 
 
-_Length = Annotated[int, BeforeValidator(_length, json_schema_input_type=int | str)]
+Length = Annotated[int, BeforeValidator(_length, json_schema_input_type=int | str)]
 _Depth = Annotated[float, Field(ge=0, le=100)]
 _Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _Named = Annotated[
@@ -67,14 +68,14 @@ class Settings:
     """The environment variable that holds the key, where it is not the provider's usual one."""
     params: Mapping[str, Any] | None = None
     """Passed to the provider with every call."""
-    window: _Length | None = None
+    window: Length | None = None
     """The model's context window, where it cannot be discovered."""
     price: (
         Annotated[Sequence[_Dollars], Field(min_length=2, max_length=4), BeforeValidator(_commas)]
         | None
     ) = None
     """Dollars per million tokens: input, output, then optionally cache read and cache write."""
-    max_output_tokens: _Length | None = None
+    max_output_tokens: Length | None = None
     """Room for each reply, reasoning included. By default the task's own."""
 
     task: Annotated[Any, BeforeValidator(_several), _OneOrMore] = ()
@@ -101,13 +102,13 @@ class Settings:
     """Strategies to measure beside the bare model, on the same items."""
 
     lengths: (
-        Annotated[Sequence[_Length], Field(min_length=1), BeforeValidator(_commas), _Distinct]
+        Annotated[Sequence[Length], Field(min_length=1), BeforeValidator(_commas), _Distinct]
         | None
     ) = None
     """Run exactly these lengths. Without them, unrot searches."""
     samples: Annotated[int, Field(ge=1)] | None = None
     """Trials at each of the lengths; 20 by default."""
-    max_length: _Length | None = None
+    max_length: Length | None = None
     """The longest length to search; by default the window, up to 128k."""
     precision: Annotated[float, Field(gt=0, le=10)] | None = None
     """A search stops once the 95% interval is this many doublings wide."""
@@ -132,7 +133,7 @@ class Settings:
     """Seconds to wait for one reply."""
     rpm: Annotated[int, Field(ge=1)] | None = None
     """Send at most this many requests a minute."""
-    tpm: _Length | None = None
+    tpm: Length | None = None
     """Send at most this many input tokens a minute."""
     sharing: Literal["auto", "none", "filler", "context"] = "auto"
     """What groups of five trials have in common, so that the provider can cache it."""
@@ -161,19 +162,19 @@ class Settings:
             raise InputError(f"The template has no {' and no '.join(missing)}. Add where it goes.")
 
 
-def checked(make: Callable[P, Settings], *args: P.args, **kwargs: P.kwargs) -> Settings:
+def checked(make: Callable[P, S], *args: P.args, **kwargs: P.kwargs) -> S:
     try:
         return make(*args, **kwargs)
     except ValidationError as error:
-        known = [field.name for field in fields(Settings)]
+        known = list(signature(make).parameters)
         lines = explain_invalid(error, "", known).splitlines()
         raise InputError("\n".join(line.removeprefix(": ") for line in lines)) from None
 
 
-def takes(make: Callable[P, Settings]) -> Callable[[Callable[[Settings], R]], Callable[P, R]]:
+def takes(make: Callable[P, S]) -> Callable[[Callable[[S], R]], Callable[P, R]]:
     """Give a function of Settings the fields of Settings as its own, typed, parameters."""
 
-    def decorate(function: Callable[[Settings], R]) -> Callable[P, R]:
+    def decorate(function: Callable[[S], R]) -> Callable[P, R]:
         @wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
             return function(checked(make, *args, **kwargs))

@@ -37,13 +37,13 @@ def print_verdict(result: Result, console: Console) -> None:
     for score in result.benchmarks:
         if score.benchmark == "ruler":
             say("" if score.verdict in result.verdict else score.verdict)
-            _print_table(tables.benchmark_table(score), console)
+            print_table(tables.benchmark_table(score), console)
     if len(curves) == 1:
-        _print_table(tables.length_table(curves[0], all_metrics=False), console)
+        print_table(tables.length_table(curves[0], all_metrics=False), console)
         for line in _findings(curves[0]):
             say(line)
     elif curves:
-        _print_table(tables.overview_table(curves), console)
+        print_table(tables.overview_table(curves), console)
     for score in result.benchmarks:
         if score.benchmark != "ruler":
             say(score.verdict)
@@ -60,7 +60,7 @@ def _findings(curve: Curve) -> list[str]:
     return [tables.depth_line(curve), *tables.remarks(curve), tables.controls_line(curve)]
 
 
-def _print_table(table: tables.Table, console: Console) -> None:
+def print_table(table: tables.Table, console: Console) -> None:
     drawn = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for number, name in enumerate(table.head):
         is_text = number in table.text_columns
