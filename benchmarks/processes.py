@@ -37,4 +37,6 @@ def cost_of(command, folder, **variables) -> Cost:
     if ran.returncode:
         sys.exit(ran.stderr)
     cpu, peak = map(float, ran.stdout.split())
-    return Cost(cpu, time.perf_counter() - started, peak / 2 ** (20 if sys.platform == "darwin" else 10))
+    return Cost(
+        cpu, time.perf_counter() - started, peak / 2 ** (20 if sys.platform == "darwin" else 10)
+    )

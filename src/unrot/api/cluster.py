@@ -224,7 +224,9 @@ async def on_cluster(session: Session, runner: Runner) -> AsyncIterator[None]:
     runner.maker = dispatcher = _Dispatcher(session, runner, workers)
     runner.width = dispatcher.slots
     try:
-        with redirect_stdout(sys.stderr):  # Ray prints news of its workers, which would spoil --json
+        with redirect_stdout(
+            sys.stderr
+        ):  # Ray prints news of its workers, which would spoil --json
             yield
     finally:
         for worker in workers:
