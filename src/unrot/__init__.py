@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from unrot.api.measure import forecast, measure
     from unrot.api.reconstruct import reconstruct
     from unrot.api.rescore import rescore
+    from unrot.api.tune import forecast_tuning, tune
+    from unrot.api.tune_result import Tuning
     from unrot.core.errors import InputError, UnrotError
     from unrot.core.reply import Model, Reply, Usage
     from unrot.core.request import Document, Message, Request
@@ -30,6 +32,8 @@ _HOMES = {
     "api.rescore": "rescore",
     "api.results": "load_results load_trials write_report",
     "api.samples": "export_samples",
+    "api.tune": "forecast_tuning tune",
+    "api.tune_result": "Tuning",
     "core.errors": "InputError UnrotError",
     "core.reply": "Model Reply Usage",
     "core.request": "Document Message Request",
@@ -47,16 +51,19 @@ __all__ = [
     "Reply",
     "Request",
     "Result",
+    "Tuning",
     "UnrotError",
     "Usage",
     "demo",
     "edits_of",
     "forecast",
+    "forecast_tuning",
     "list_tasks",
     "load_documents",
     "measure",
     "reconstruct",
     "rescore",
+    "tune",
     "wrap",
 ]
 

@@ -81,7 +81,7 @@ def finish(session: Session, runner: Runner, notes: list[str]) -> Result:
     """Summarize the trials that this command asked for, and write the manifest and the report."""
     curves, store = session.curves(), session.store
     warnings = [*session.warnings(), *runner.maker.watch.warnings]
-    _save_manifest(session, runner.ledger, warnings, notes)
+    save_manifest(session, runner.ledger, warnings, notes)
 
     def trials() -> Iterator[Trial]:
         for trial in store.trials():
@@ -116,7 +116,7 @@ def _plan(session: Session) -> Plan:
 async def _run(session: Session, plan: Plan, runner: Runner) -> list[str]:
     try:
         await session.calibrate(runner)
-        _save_manifest(session, runner.ledger, [], [])
+        save_manifest(session, runner.ledger, [], [])
         controls = list(control_cells(plan, session.groups)) if session.settings.controls else []
         runner.expect(controls)
         return await plan.run(runner, session.groups, controls)
@@ -146,7 +146,7 @@ async def _forecast(session: Session, plan: Plan, ledger: Ledger) -> Forecast:
     return forecaster.result()
 
 
-def _save_manifest(session: Session, ledger: Ledger, warnings: list[str], notes: list[str]) -> None:
+def save_manifest(session: Session, ledger: Ledger, warnings: list[str], notes: list[str]) -> None:
     recorded = {name: getattr(session.settings, name) for name in _RECORDED}
     recorded["curves"] = [arm.setup.model_dump() for group in session.groups for arm in group]
     session.store.save_manifest(

@@ -1,9 +1,10 @@
+import sys
 from typing import Annotated
 
 from typer import Option
 
 from unrot.cli import options as o
-from unrot.cli.output import print_result
+from unrot.cli.output import print_files, print_json, stdout
 from unrot.core.errors import InputError
 
 
@@ -22,9 +23,18 @@ def demo(
     yes: o.Yes = False,
     as_json: o.Json = False,
 ) -> None:
-    """See context rot in a small model on this machine. Needs no key."""
+    """See context rot in a small model on this machine, and a fix for it. Needs no key."""
     from unrot.api.demo import demo
+    from unrot.report.tuning import print_demo
 
     if fake and provider and not provider.startswith("fake"):
         raise InputError(f"--fake and --provider {provider} name two models. Give one of them.")
-    print_result(demo(provider or ("fake" if fake else "local"), out=out, yes=yes), as_json)
+    provider = provider or ("fake" if fake else "local")
+    # A provider's own demo is small and on a cheap model, so in a script its name is consent.
+    consents = yes or (":" not in provider and not sys.stdin.isatty())
+    result = demo(provider, out=out, yes=consents)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print_demo(result, stdout())
+        print_files(result)

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from unrot.cli import options as o
-from unrot.cli.output import print_json, print_result
+from unrot.cli.output import print_forecast, print_result
 
 
 def measure(
@@ -54,16 +54,8 @@ def measure(
         list[str] | None,
         Option(metavar="OPTION=A,B", help="Compare values of a task option, in pairs. Repeatable."),
     ] = None,
-    retain: Annotated[
-        float | None,
-        Option(
-            metavar="SHARE",
-            help="The share of the baseline that counts as reliable. [default: 0.85]",
-        ),
-    ] = None,
-    controls: Annotated[
-        bool, Option(help="Also ask with the evidence alone, and without it.")
-    ] = True,
+    retain: o.Retain = None,
+    controls: o.Controls = True,
     seed: o.Seed = None,
     concurrency: o.Concurrency = None,
     sharing: Annotated[
@@ -73,12 +65,8 @@ def measure(
             help="What groups of trials have in common, so that it can be cached. [default: auto]",
         ),
     ] = None,
-    batch: Annotated[
-        bool, Option("--batch", help="Use the batch API: half the price, within a day.")
-    ] = False,
-    ray: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run the trials on a Ray cluster.")
-    ] = None,
+    batch: o.Batch = False,
+    ray: o.Ray = None,
     rpm: o.Rpm = None,
     tpm: o.Tpm = None,
     retries: o.Retries = None,
@@ -93,14 +81,9 @@ def measure(
     settings = o.to_settings({**locals(), "dry_run": None, "as_json": None})
 
     from unrot.api import measure as api
-    from unrot.report.text import printable
 
     if dry_run:
-        forecast = api.forecast(**settings)
-        if as_json:
-            print_json(forecast.to_dict())
-        else:
-            print(printable(f"Dry run: {forecast}"))
+        print_forecast(api.forecast(**settings), as_json)
         return
     try:
         print_result(api.measure(**settings), as_json)

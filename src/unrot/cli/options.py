@@ -84,6 +84,15 @@ Timeout = Annotated[
 ]
 Rpm = Annotated[int | None, _text("--rpm", "N", "Send at most this many requests a minute.")]
 Tpm = Annotated[str | None, _text("--tpm", "SIZE", "Send at most this many input tokens a minute.")]
+Retain = Annotated[
+    float | None,
+    _text(
+        "--retain", "SHARE", "The share of the baseline that counts as reliable. [default: 0.85]"
+    ),
+]
+Controls = Annotated[bool, Option(help="Also ask with the evidence alone, and without it.")]
+Batch = Annotated[bool, Option("--batch", help="Use the batch API: half the price, within a day.")]
+Ray = Annotated[str | None, _text("--ray", "ADDRESS", "Run the trials on a Ray cluster.")]
 Out = Annotated[
     str | None,
     _text("--out", "DIR", "The run's folder, or a .jsonl file. [default: under unrot-runs]"),

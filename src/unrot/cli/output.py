@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from unrot.analysis.result import Result
+    from unrot.experiment.forecast import Forecast
 
 
 def stdout() -> Console:
@@ -33,9 +34,23 @@ def print_result(result: Result, as_json: bool) -> None:
         print_json(result.to_dict())
         return
     from unrot.report.terminal import print_verdict
-    from unrot.report.text import printable
 
     print_verdict(result, stdout())
+    print_files(result)
+
+
+def print_forecast(forecast: Forecast, as_json: bool) -> None:
+    from unrot.report.text import printable
+
+    if as_json:
+        print_json(forecast.to_dict())
+    else:
+        print(printable(f"Dry run: {forecast}"))
+
+
+def print_files(result: Result) -> None:
+    from unrot.report.text import printable
+
     if result.path and result.path.is_dir():
         print(printable(f"Report: {result.path / 'report.html'}"))
     elif result.path:

@@ -1,0 +1,159 @@
+"""The rules of tuning: which candidates go on, and whether the winner's gain is real."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil, fsum, log2, sqrt
+from statistics import fmean
+from typing import Literal, NamedTuple
+
+from unrot.analysis.intervals import paired_interval
+from unrot.analysis.tallies import well_scored
+
+Fate = Literal["chosen", "outscored", "dropped", "failed", "unavailable", "not_tried"]
+
+# Between close scores the cheaper prompt wins: each doubling of tokens must earn this much.
+_PRICE_OF_DOUBLING = 0.01
+_CLEAR_LEAD = 1.5  # in standard errors: three items to none
+_FAULTS = ("error", "judge_error")
+
+
+class Answer(NamedTuple):
+    outcome: str
+    score: float | None
+    cluster: int
+
+    @property
+    def worth(self) -> float | None:
+        """A prompt that is refused, cut or left unanswered is of no use in production either.
+
+        A failed call says nothing about the prompt.
+        """
+        return None if self.outcome in _FAULTS else self.score or 0.0
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One arm's answers to the same items as the others', in the same order."""
+
+    strategy: str | None
+    tokens: float  # expected for one item
+    answers: Sequence[Answer]
+
+    @property
+    def worth(self) -> float | None:
+        """None where too many calls failed."""
+        known = [a.worth for a in self.answers if a.worth is not None]
+        return fmean(known) if well_scored(len(known), len(self.answers)) else None
+
+    @property
+    def score(self) -> float | None:
+        """As on a curve: over the scored answers, and None where too few are."""
+        known = [a.score for a in self.answers if a.score is not None]
+        return fmean(known) if well_scored(len(known), len(self.answers)) else None
+
+    @property
+    def unanswered(self) -> Counter[str]:
+        return Counter(a.outcome for a in self.answers if a.score is None)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Tryout:
+    """How a candidate did on the items that the choice was made on. The chosen score flatters."""
+
+    strategy: str
+    label: str  # the spec without its default options
+    fate: Fate
+    items: int
+    score: float | None  # a prompt that got no answer counts as wrong
+    input_tokens: float | None  # the mean for one item, inner calls included
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Confirmation:
+    """The chosen strategy against the bare model at the working length, on fresh items."""
+
+    strategy: str
+    items: int
+    baseline: float | None  # the bare model's score on the same items at the shortest length
+    score_before: float | None  # None where the bare model's prompts were mostly not scored
+    score_after: float | None
+    # Paired, with its 95% interval. A prompt that got no answer counts as wrong.
+    gain: float
+    low: float
+    high: float
+    unanswered_before: dict[str, int]
+    unanswered_after: dict[str, int]
+    tokens_before: float | None = None  # means for one item, inner calls included
+    tokens_after: float | None = None
+    cost_usd_before: float | None = None
+    cost_usd_after: float | None = None
+
+    @property
+    def holds(self) -> bool:
+        return self.low > 0
+
+
+def ranked(field: Sequence[Standing]) -> list[Standing]:
+    """Best first, without those whose calls failed."""
+
+    def merit(each: Standing) -> float:
+        return (each.worth or 0.0) - _PRICE_OF_DOUBLING * log2(max(each.tokens, 1))
+
+    return sorted((each for each in field if each.worth is not None), key=merit, reverse=True)
+
+
+def places(candidates: int) -> int:
+    """How many may go on to the next round."""
+    return min(candidates, max(2, ceil(candidates / 2)))
+
+
+def survivors(field: Sequence[Standing], rivals: Sequence[Standing]) -> list[Standing]:
+    """The better half, less any that is clearly behind the leader or one of the `rivals`."""
+    best = ranked(field)[: places(len(field))]
+    return [
+        each
+        for each in best
+        if not any(_clearly_ahead(other, each) for other in [best[0], *rivals])
+    ]
+
+
+def lead(one: Standing, other: Standing) -> float:
+    """In items, over those that both were asked."""
+    return fsum(_differences(one, other)[0])
+
+
+def confirm(short: Standing, bare: Standing, chosen: Standing) -> Confirmation | None:
+    """None where too many calls failed to tell."""
+    differences, clusters = _differences(chosen, bare)
+    if not well_scored(len(differences), len(chosen.answers)):
+        return None
+    gain, low, high = paired_interval(differences, clusters)
+    return Confirmation(
+        strategy=chosen.strategy or "",
+        items=len(differences),
+        baseline=short.score,
+        score_before=bare.score,
+        score_after=chosen.score,
+        gain=gain,
+        low=low,
+        high=high,
+        unanswered_before=dict(bare.unanswered),
+        unanswered_after=dict(chosen.unanswered),
+    )
+
+
+def _clearly_ahead(one: Standing, other: Standing) -> bool:
+    differences = _differences(one, other)[0]
+    return fsum(differences) > _CLEAR_LEAD * sqrt(fsum(d * d for d in differences))
+
+
+def _differences(one: Standing, other: Standing) -> tuple[list[float], list[int]]:
+    pairs = [
+        (a.worth - b.worth, a.cluster)
+        for a, b in zip(one.answers, other.answers, strict=False)
+        if a.worth is not None and b.worth is not None
+    ]
+    return [difference for difference, _ in pairs], [cluster for _, cluster in pairs]

@@ -1,0 +1,143 @@
+"""Which strategies, in which sizes, are worth trying on a task."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from unrot.core.backend import Backend
+from unrot.core.errors import InputError
+from unrot.core.reply import Strategy
+from unrot.core.specs import format_spec, parse_spec
+from unrot.core.task import Case
+from unrot.strategies import parse_strategy
+from unrot.strategies.budget import fixed_size
+
+_SIZES = (64, 125, 250, 500, 1_000, 2_000, 4_000, 8_000)
+_LEAST_ROOM = 64  # for documents, beside the fixed parts of a prompt
+_LEAST_HISTORY = 500
+_SIZE_OPTION = {
+    **dict.fromkeys(
+        ("retrieve", "rerank", "truncate", "summarize", "delegate", "manage"), "budget"
+    ),
+    "windows": "size",
+}
+
+
+class Entry(NamedTuple):
+    label: str
+    strategy: Strategy
+    reserve: bool = False
+    # It sends the model as much, and needs no encoder: a forecast should not download or run one.
+    stand_in: Strategy | None = None
+
+
+def entries(
+    given: Sequence[object], cases: Sequence[Case], length: int, backend: Backend
+) -> list[Entry]:
+    """The user's strategies, or else our own. `cases` are short ones of every item."""
+    request = cases[0].request
+    labelled = all("label" in case.factors for case in cases)
+    if labelled:
+        least = _SIZES[0]
+    elif request.documents:
+        least = max(fixed_size(case.request) for case in cases) + _LEAST_ROOM
+    else:
+        least = _LEAST_HISTORY
+    sizes = _sizes(least, length, backend.window)
+    if given:
+        found = [entry for each in given for entry in _as_given(each, sizes)]
+    elif labelled:
+        found = list(_for_classifiers(cases, sizes, backend))
+    elif request.documents:
+        found = list(_for_documents(cases, sizes, length, backend.window))
+    elif request.messages or request.tools:
+        found = list(_for_conversations(cases, sizes))
+    else:
+        raise InputError(
+            "This task's prompts hold no documents and no conversation, so tune has nothing of "
+            "its own to try. Name the candidates with --strategy."
+        )
+    return list({entry.strategy.spec: entry for entry in found}.values())
+
+
+def _sizes(least: int, length: int, window: int | None) -> list[int]:
+    """Up to three, ascending. The largest is a quarter of the working length at most."""
+    most = min(length // 4, (window or length) * 3 // 5)
+    fitting = [size for size in _SIZES if least <= size <= most]
+    step = 2 if len(fitting) >= 5 else 1
+    return fitting[::-step][:3][::-1] or [least]
+
+
+def _as_given(given: object, sizes: Sequence[int]) -> list[Entry]:
+    """A strategy that is named without its size is tried in ours."""
+    if isinstance(given, str):
+        name, options = ("", {}) if "+" in given else parse_spec(given)
+        if (option := _SIZE_OPTION.get(name)) and option not in options:
+            return [_entry(format_spec(name, {option: size, **options})) for size in sizes]
+        return [_entry(given)]
+    if not isinstance(given, Strategy):
+        raise InputError(f"{given!r} is not a strategy: it needs a `spec` to be stored under.")
+    try:
+        parse_strategy(given.spec)
+    except InputError as error:
+        raise InputError(
+            f"A policy could not load the strategy {given.spec!r}. Register it under the entry "
+            f"point unrot.strategies, or compare it with `measure` instead.\n{error}"
+        ) from None
+    return [Entry(given.spec, given)]
+
+
+def _for_documents(
+    cases: Sequence[Case], sizes: Sequence[int], length: int, window: int | None
+) -> Iterator[Entry]:
+    middle, largest = sizes[len(sizes) // 2], sizes[-1]
+    for size in sizes:
+        yield _entry(f"retrieve:budget={size}")
+    if any({"date", "service"} & set(d.metadata) for c in cases for d in c.request.documents):
+        yield _entry(f"filter+retrieve:budget={sizes[0]}")
+    yield _entry(f"truncate:budget={largest}")
+
+    for spec, size in (
+        ("retrieve:budget={},method=both", sizes[0]),
+        ("retrieve:budget={},method=both", largest),
+        ("rerank:budget={}", middle),
+    ):
+        like = parse_strategy(f"retrieve:budget={size}")
+        yield _entry(spec.format(size), reserve=True)._replace(stand_in=like)
+    for name in ("delegate", "summarize"):
+        yield _entry(f"{name}:budget={largest},piece={largest}", reserve=True)
+    if not window or length < window:
+        yield _entry("reorder", reserve=True)
+        yield _entry("sandwich", reserve=True)
+
+
+def _for_classifiers(
+    cases: Sequence[Case], sizes: Sequence[int], backend: Backend
+) -> Iterator[Entry]:
+    labels = sorted({case.answers[0] for case in cases})
+    ways = [{}] if not backend.generates else [{"combine": "vote"}]
+    if len(labels) == 2:
+        ways = [way for way in ways if not way] + [{"flag": _escaped(each)} for each in labels]
+    for way in ways:
+        for size in dict.fromkeys((sizes[0], sizes[-1])):
+            yield _entry(format_spec("windows", {"size": size, **way}))
+    if backend.generates:
+        yield _entry("sandwich")
+
+
+def _for_conversations(cases: Sequence[Case], sizes: Sequence[int]) -> Iterator[Entry]:
+    for size in sizes:
+        yield _entry(f"manage:budget={size}")
+        if not cases[0].request.tools:  # with no tool to search the archive, it must be pasted
+            yield _entry(f"manage:budget={size},recall={size // 4}")
+    yield _entry(f"manage:budget={sizes[-1]},summary=model", reserve=True)
+    yield _entry(f"remind:every={sizes[-1]}", reserve=True)
+
+
+def _escaped(value: str) -> str:
+    return "".join(f"%{ord(mark):02X}" if mark in "%+,=" else mark for mark in value)
+
+
+def _entry(spec: str, *, reserve: bool = False) -> Entry:
+    return Entry(spec, parse_strategy(spec), reserve)

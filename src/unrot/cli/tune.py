@@ -1,0 +1,111 @@
+from typing import Annotated
+
+from typer import Option
+
+from unrot.cli import options as o
+from unrot.cli.output import print_files, print_forecast, print_json, stdout
+from unrot.core.errors import UnrotError
+
+
+def tune(
+    model: o.Model,
+    length: Annotated[
+        str | None,
+        Option(
+            "--length",
+            "--working-length",
+            "--max-length",
+            metavar="SIZE",
+            help="How long your prompts get. [default: the longest of --lengths]",
+        ),
+    ] = None,
+    budget: o.Budget = None,
+    base_url: o.BaseUrl = None,
+    task: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME[:K=V,…]",
+            help="See `unrot tasks`. By default your questions, or else needle.",
+        ),
+    ] = None,
+    docs: o.Docs = None,
+    questions: o.Questions = None,
+    strategies: Annotated[
+        list[str] | None,
+        Option(
+            "--strategy",
+            metavar="NAME[:K=V,…]",
+            help="Try these in place of unrot's own choice; without a size, in several. "
+            "Repeatable.",
+        ),
+    ] = None,
+    samples: Annotated[
+        int | None, Option(metavar="N", help="Items to choose the strategy on. [default: 30]")
+    ] = None,
+    confirm: Annotated[
+        int | None, Option(metavar="N", help="Fresh items to confirm it on. [default: 100]")
+    ] = None,
+    lengths: Annotated[
+        str | None,
+        Option(
+            metavar="1k,4k,16k",
+            help="Where to measure the bare model. [default: steps up to --length]",
+        ),
+    ] = None,
+    depths: o.Depths = None,
+    policy: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Where to write the policy. [default: in the run's folder]"),
+    ] = None,
+    out: o.Out = None,
+    dry_run: o.DryRun = False,
+    yes: o.Yes = False,
+    as_json: o.Json = False,
+    system: o.System = None,
+    template: o.Template = None,
+    judge: o.Judge = None,
+    judge_base_url: o.JudgeBaseUrl = None,
+    distractors: o.Distractors = None,
+    retain: o.Retain = None,
+    controls: o.Controls = True,
+    seed: o.Seed = None,
+    concurrency: o.Concurrency = None,
+    sharing: Annotated[
+        str | None,
+        Option(
+            metavar="none|filler|context",
+            help="What groups of trials have in common, so that it can be cached. [default: none]",
+        ),
+    ] = None,
+    batch: o.Batch = False,
+    ray: o.Ray = None,
+    rpm: o.Rpm = None,
+    tpm: o.Tpm = None,
+    retries: o.Retries = None,
+    timeout: o.Timeout = None,
+    params: o.Params = None,
+    api_key_env: o.ApiKeyEnv = None,
+    window: o.Window = None,
+    price: o.Price = None,
+    max_output_tokens: o.MaxOutput = None,
+) -> None:
+    """Find the strategy that helps at your working length, and write a policy to ship."""
+    settings = o.to_settings({**locals(), "dry_run": None, "as_json": None})
+
+    from unrot.api import tune as api
+    from unrot.report.text import printable
+    from unrot.report.tuning import print_tuning
+
+    if dry_run:
+        print_forecast(api.forecast_tuning(**settings), as_json)
+        return
+    found = api.tune(**settings)
+    if as_json:
+        print_json(found.to_dict())
+    else:
+        print_tuning(found._paragraphs, found.tryouts, found.measurement, found.usage, stdout())
+        print_files(found.measurement)
+        if found.policy_path:
+            print(printable(f"Policy: {found.policy_path}"))
+    if found.policy is None:
+        raise UnrotError("Tuning did not finish, so no policy was written.")

@@ -1,0 +1,93 @@
+"""What `unrot tune` and the demo print about a fix."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rich.console import Console
+from rich.text import Text
+
+from unrot.analysis.result import Result, Spending
+from unrot.analysis.tuning import Tryout
+from unrot.analysis.wording import UNKNOWN, listed, percent, points
+from unrot.report import tables
+from unrot.report.terminal import print_table, print_verdict
+from unrot.report.text import printable
+
+_FATES = {
+    "chosen": "best",
+    "outscored": "finalist",
+    "dropped": "dropped early",
+    "failed": "calls failed",
+}
+
+
+def print_tuning(
+    paragraphs: Sequence[str],
+    tryouts: Sequence[Tryout],
+    measured: Result,
+    usage: Spending,
+    console: Console,
+) -> None:
+    if measured.curves:
+        _say(console, measured.curves[0]._exhibits.title, "dim")
+    for number, paragraph in enumerate(paragraphs):
+        _say(console, paragraph, "" if number else "bold")
+    if rows := [_row(each) for each in tryouts if each.items]:
+        head = ["Tryouts", "Items", "Score", "Tokens", "Result"]
+        print_table(tables.Table(head, rows, (0, 4)), console)
+        if spared := [each.label for each in tryouts if each.fate == "not_tried"]:
+            names = dict.fromkeys(_name(label) for label in spared)
+            _say(console, f"Not tried: {listed(list(names))}.", "dim")
+    bare = f"The bare model: {measured.verdict}" if measured.curves else ""
+    rest = replace(measured, curves=(), comparisons=(), benchmarks=(), usage=usage, _subject="")
+    print_verdict(replace(rest, _paragraphs=("", bare)), console)
+
+
+def print_demo(result: Result, console: Console) -> None:
+    """The rot, then what the strategy wins back at the longest length."""
+    if len(result.curves) < 2 or not any(c.pairs for c in result.comparisons):
+        print_verdict(result, console)
+        return
+    bare, fix = result.curves[0], result.comparisons[0]
+    own = bare._exhibits
+    alone = replace(result, curves=(bare,), comparisons=(), usage=Spending(), next_step="")
+    print_verdict(replace(alone, _subject=own.title, _paragraphs=own.sentences), console)
+
+    longest = [row for row in fix.by_length if row.pairs][-1]
+    clear = (longest.low or 0) > 0 or (longest.high or 0) < 0
+    _say(console, f"\nNow the same items through {_name(fix.candidate)}.", "bold")
+    _say(
+        console,
+        f"At {longest.length:,} tokens the score goes from {percent(longest.reference_score)} to "
+        f"{percent(longest.candidate_score)}: {points(longest.gain)} points (95% interval "
+        f"{points(longest.low)} to {points(longest.high)})"
+        + ("." if clear else f", which {longest.pairs} items cannot tell from luck.")
+        + (" These figures are simulated." if bare.simulated else ""),
+        "green" if (longest.low or 0) > 0 else "",
+    )
+    print_table(tables.gain_table(fix), console)
+    _say(console, f"The strategy in full: {fix.candidate}", "dim")
+    _say(console, tables.usage_line(result.usage), "dim")
+    console.print(Text.assemble(("Next: ", "bold cyan"), _AFTER_DEMO), soft_wrap=True)
+
+
+_AFTER_DEMO = (
+    "Try your own model and data with `unrot measure --model SPEC --docs DIR --questions FILE`. "
+    "`unrot tune` then finds the fix, and writes a policy to ship."
+)
+
+
+def _row(tryout: Tryout) -> list[str]:
+    tokens = UNKNOWN if tryout.input_tokens is None else f"{tryout.input_tokens:,.0f}"
+    return [tryout.label, f"{tryout.items:,}", percent(tryout.score), tokens, _FATES[tryout.fate]]
+
+
+def _name(spec: str) -> str:
+    name = spec.partition(":")[0]
+    return f"{name} with embeddings" if "method=both" in spec else name
+
+
+def _say(console: Console, text: str, style: str = "") -> None:
+    console.print(Text(printable(text), style), soft_wrap=True)
