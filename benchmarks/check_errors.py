@@ -7,17 +7,9 @@ from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
-from simulation import (
-    PLACES,
-    RETAIN,
-    SimulatedModel,
-    TrueCurve,
-    arguments,
-    grid,
-    published_curves,
-    search,
-)
 
+from benchmarks.simulation import SimulatedModel, arguments, grid, search
+from benchmarks.true_curves import PLACES, RETAIN, TrueCurve, published_curves
 from unrot.analysis.collect import collect
 from unrot.analysis.effective_length import Estimate
 from unrot.analysis.findings import Findings, find

@@ -6,16 +6,8 @@ it gives how often rot was claimed.
 
 from math import inf
 
-from simulation import (
-    SHARED_FILLER,
-    Figures,
-    Items,
-    arguments,
-    grid,
-    published_curves,
-    search,
-    simulate,
-)
+from benchmarks.simulation import SHARED_FILLER, Figures, Items, arguments, grid, search, simulate
+from benchmarks.true_curves import published_curves
 
 FAMILIES = ("cliff", "plateau", "rebound", "flat")
 # The estimator's prior was not adjusted on these.

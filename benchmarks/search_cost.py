@@ -9,24 +9,24 @@ from math import inf
 
 import numpy as np
 from scipy.optimize import isotonic_regression
-from simulation import (
+
+from benchmarks.simulation import (
     GRID,
-    RETAIN,
+    SHARED_FILLER,
     Figures,
     Items,
     SimulatedModel,
     arguments,
-    published_curves,
     search,
     simulate,
 )
-
+from benchmarks.true_curves import RETAIN, published_curves
 from unrot.analysis.effective_length import Estimate
 
 ERROR = 0.35
 SAMPLES = (120, 200, 320)
 BUDGETS = {"NoLiMa": (0.7e6, 1.1e6, 1.7e6), "RULER": (12e6, 20e6, 32e6)}
-BILLING = {"plain": Items(), "cached": Items(group=4)}
+BILLING = {"plain": Items(), "cached": SHARED_FILLER}
 
 
 def isotonic_grid(samples: int, *, stops: bool) -> Callable[[SimulatedModel], Estimate]:

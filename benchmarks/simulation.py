@@ -1,14 +1,14 @@
-"""Simulated models with a known effective length, for the statistical benchmarks."""
+"""Simulated models with a known effective length, for the statistical benchmarks.
+
+They are measured by the planner and the estimator of `unrot measure`, without building prompts.
+"""
 
 from __future__ import annotations
 
 import argparse
-import csv
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from math import inf, log2, sqrt
 from pathlib import Path
 from statistics import median
@@ -17,89 +17,29 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from benchmarks.true_curves import LONGEST, RETAIN, SHORTEST, TrueCurve, made_up_curve
 from unrot.analysis.effective_length import Estimate, Observation, estimate
+from unrot.analysis.tallies import well_scored
+from unrot.experiment.cells import DEFAULT_DEPTHS, GROUP_SIZE
 from unrot.experiment.search import Batch, Search
 
-SHORTEST, LONGEST = 256, 128_000
 GRID = (SHORTEST, *(500 * 2**step for step in range(9)))
-RETAIN = 0.85
-DEPTHS = (0.1, 0.3, 0.5, 0.7, 0.9)
-PLACES = np.linspace(log2(SHORTEST), log2(LONGEST), 1801)
 
-
-@dataclass(frozen=True)
-class TrueCurve:
-    scores: np.ndarray  # at PLACES
-
-    @classmethod
-    def through(cls, points: dict[float, float]) -> TrueCurve:
-        return cls(np.interp(PLACES, np.log2(list(points)), list(points.values())))
-
-    def at(self, length: int) -> float:
-        return float(np.interp(log2(length), PLACES, self.scores))
-
-    @cached_property
-    def crossing(self) -> float:
-        """log2 of the true effective length; infinity if the curve never falls that far."""
-        below = self.scores < RETAIN * self.scores[0]
-        return float(PLACES[below.argmax()]) if below.any() else inf
-
-
-def published_curves(data: Path) -> dict[str, list[TrueCurve]]:
-    """NoLiMa's base score stands at 256 tokens, and each curve halves from 32k to 128k."""
-    tables = {}
-    for name in ("nolima", "ruler"):
-        path = data / "published" / f"{name}-table.csv"
-        if not path.is_file():
-            sys.exit(f"{path} is missing. Give the folder that holds published/ with --data.")
-        with path.open() as file:
-            tables[name] = [
-                {
-                    SHORTEST if key == "base" else int(key): float(value) / 100
-                    for key, value in row.items()
-                    if key == "base" or key.isdigit()
-                }
-                for row in csv.DictReader(file)
-            ]
-    return {
-        "NoLiMa": [TrueCurve.through({**p, LONGEST: p[32_000] / 2}) for p in tables["nolima"]],
-        "RULER": [TrueCurve.through(points) for points in tables["ruler"]],
-    }
-
-
-def made_up_curve(family: str, rng: np.random.Generator) -> TrueCurve:
-    """A baseline from 0.7 to 1, and a fall anywhere from 700 to 90,000 tokens."""
-    baseline = min(rng.uniform(0.7, 1.05), 1.0)
-    past = PLACES - rng.uniform(log2(700), log2(90_000))  # doublings past the fall
-    depth = rng.uniform(0.3, 1)
-
-    def ramp(start: float, width: float) -> np.ndarray:
-        return np.clip((past - start) / width, 0, 1)
-
-    lost = {
-        "flat": lambda: 0 * past,
-        "cliff": lambda: depth * (past > 0),
-        "plateau": lambda: rng.uniform(0.22, 0.45) * ramp(-1, rng.uniform(1, 2.5)),
-        "rebound": lambda: rng.uniform(0.3, 0.6) * (ramp(-0.5, 1) - 0.8 * ramp(1.5, 1)),
-        "hinge": lambda: ramp(-1, rng.uniform(4, 12)),
-        "two steps": lambda: 0.08 * ramp(-4, 1) + 0.7 * depth * ramp(0, 1),
-        "exponential": lambda: 1 - RETAIN ** (2**past),
-        "linear": lambda: np.minimum(0.15 * 2**past, 1),
-        "power law": lambda: 1 - (1 + 2**past) ** -rng.uniform(0.15, 0.5),
-    }[family]()
-    return TrueCurve(baseline * (1 - lost) / (1 - lost[0]))
+_MOST_SAMPLES = 5_000
+_SHORTEST_CACHED = 1_024
+_CACHE_SAVING = 0.9
 
 
 @dataclass(frozen=True)
 class Items:
-    """Shares of the variance of what decides a trial. They leave the mean score as it is."""
+    """`difficulty` and `filler` are shares of the variance of what decides a trial."""
 
     difficulty: float = 0.4  # the item's own, at every length: easy and hard items are mixed
-    filler: float = 0.0  # common to the samples that share filler
-    group: int = 1  # how many consecutive samples share filler
+    filler: float = 0.0  # common to a group, as with `--sharing filler`
+    errors: float = 0.0  # the share of calls that fail, and so have no score
 
 
-SHARED_FILLER = Items(filler=0.15, group=4)
+SHARED_FILLER = Items(filler=0.15)
 
 
 @dataclass
@@ -109,51 +49,62 @@ class SimulatedModel:
     items: Items = field(default_factory=Items)
     observations: list[Observation] = field(default_factory=list)
     asked: Counter[int] = field(default_factory=Counter)
+    billed: float = 0.0  # input tokens, with those read from a cache at a tenth
 
     def __post_init__(self) -> None:
-        self._difficulty, self._filler = self.rng.standard_normal((2, 5000))
+        self.difficulty, self._filler = self.rng.standard_normal((2, _MOST_SAMPLES))
         self._filler_at: dict[int, np.ndarray] = {}
 
     def ask(self, length: int, count: int) -> float:
         """Run the next samples at a length, and give their mean score."""
         samples = np.arange(self.asked[length], self.asked[length] + count)
-        clusters = samples // self.items.group
-        trouble = sqrt(self.items.difficulty) * self._difficulty[samples]
-        own = 1 - self.items.difficulty - self.items.filler
-        trouble += sqrt(own) * self.rng.standard_normal(count)
-        if self.items.filler:  # half of its effect is the same at every length
-            here = self._filler_at.setdefault(length, self.rng.standard_normal(5000))
-            trouble += sqrt(self.items.filler / 2) * (self._filler[clusters] + here[clusters])
-        scores = (trouble < ndtri(self.curve.at(length))).astype(float)
-        self.observations += map(Observation, [length] * count, scores.tolist(), clusters.tolist())
+        clusters = samples // GROUP_SIZE if self.items.filler else samples
+        scores = self.scores(length, samples, clusters)
+        answered = self.rng.random(count) >= self.items.errors
+        pairs = zip(scores[answered].tolist(), clusters[answered].tolist(), strict=True)
+        self.observations += (Observation(length, *pair) for pair in pairs)
         self.asked[length] += count
+        self.billed += length * count - _CACHE_SAVING * self._cached(length, samples)
         return float(scores.mean())
+
+    def scores(self, length: int, samples: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+        trouble = sqrt(self.items.difficulty) * self.difficulty[samples]
+        own = 1 - self.items.difficulty - self.items.filler
+        trouble += sqrt(own) * self.rng.standard_normal(len(samples))
+        if self.items.filler:  # half of its effect is the same at every length
+            here = self._filler_at.setdefault(length, self.rng.standard_normal(_MOST_SAMPLES))
+            trouble += sqrt(self.items.filler / 2) * (self._filler[clusters] + here[clusters])
+        return (trouble < ndtri(self.curve.at(length))).astype(float)
 
     def run_grid(self, samples: int, lengths: Iterable[int] = GRID) -> Estimate:
         for length in lengths:
             self.ask(length, samples)
-        return estimate(self.observations)
+        return self._estimate()
 
     def run_search(self, search: Search, budget: float | None = None) -> Estimate:
         while True:
-            left = None if budget is None else budget - self.tokens()
+            sent = sum(length * count for length, count in self.asked.items())
+            left = None if budget is None else budget - sent
             step = search.next_batch(self.observations, self.asked, left)
             if not isinstance(step, Batch):
-                return estimate(self.observations)
+                return self._estimate()
             for length, count in step.trials:
                 self.ask(length, count)
 
-    def tokens(self) -> int:
-        return sum(length * count for length, count in self.asked.items())
+    def _estimate(self) -> Estimate:
+        scored = Counter(each.length for each in self.observations)
+        kept = {
+            length for length, count in scored.items() if well_scored(count, self.asked[length])
+        }
+        return estimate(each for each in self.observations if each.length in kept)
 
-    def billed(self) -> float:
-        """Tokens, with what a prompt shares with an earlier one of its group billed at a tenth."""
-        group = self.items.group
-        cycle = np.resize(DEPTHS, (len(DEPTHS), group))
-        deepest = np.maximum.accumulate(np.insert(cycle[:, :-1], 0, 0, axis=1), axis=1)
-        shares = np.minimum(cycle, deepest)
-        shared = [np.resize(shares, count) * length for length, count in self.asked.items()]
-        return self.tokens() - 0.9 * sum(each[each >= 1024].sum() for each in shared)
+    def _cached(self, length: int, samples: np.ndarray) -> float:
+        """A batch sends a group's deepest evidence first; the others read up to their own."""
+        if not self.items.filler:
+            return 0.0
+        followed = samples[:-1][samples[1:] % GROUP_SIZE > 0]
+        prefixes = np.array(DEFAULT_DEPTHS)[followed % len(DEFAULT_DEPTHS)] / 100 * length
+        return float(prefixes[prefixes >= _SHORTEST_CACHED].sum())
 
 
 @dataclass(frozen=True)
@@ -187,7 +138,9 @@ class Outcome:
 class Figures:
     """Over the runs whose curve falls, but for `called_rot`, which is over the others."""
 
-    coverage: float
+    coverage: float  # of the runs that give an interval: one that gives none is not a success
+    no_interval: float
+    too_long: float  # the whole interval lies past the truth, which is the harmful miss
     width: float
     rms: float
     billed: float
@@ -197,12 +150,15 @@ class Figures:
     def of(cls, outcomes: Sequence[Outcome]) -> Figures:
         falling = [outcome for outcome in outcomes if outcome.truth < inf]
         holding = [outcome for outcome in outcomes if outcome.truth == inf]
+        bounded = [outcome for outcome in falling if outcome.found.low]
         return cls(
-            _mean([outcome.covered for outcome in falling]),
-            median([outcome.width for outcome in falling] or [np.nan]),
-            sqrt(_mean([outcome.error**2 for outcome in falling])),
-            _mean([outcome.billed for outcome in falling or holding]),
-            _mean([outcome.found.status == "estimated" for outcome in holding]),
+            coverage=_mean([outcome.covered for outcome in bounded]),
+            no_interval=_mean([not outcome.found.low for outcome in falling]),
+            too_long=_mean([outcome.bounds[0] > outcome.truth for outcome in bounded]),
+            width=median([outcome.width for outcome in bounded] or [np.nan]),
+            rms=sqrt(_mean([outcome.error**2 for outcome in falling])),
+            billed=_mean([outcome.billed for outcome in falling or holding]),
+            called_rot=_mean([outcome.found.status == "estimated" for outcome in holding]),
         )
 
 
@@ -220,10 +176,12 @@ def simulate(
     """Runs on each of the curves in turn, or on new ones from a made-up family."""
     outcomes = []
     for run in range(runs):
-        rng = np.random.default_rng([seed, run])
+        rng = np.random.default_rng(
+            [seed, run, *(curves.encode() if isinstance(curves, str) else ())]
+        )
         curve = made_up_curve(curves, rng) if isinstance(curves, str) else curves[run % len(curves)]
         model = SimulatedModel(curve, rng, items or Items())
-        outcomes.append(Outcome(curve.crossing, measure(model), model.billed()))
+        outcomes.append(Outcome(curve.crossing, measure(model), model.billed))
     return outcomes
 
 
@@ -239,5 +197,5 @@ def arguments(description: str | None, runs: int) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
     parser.add_argument("--runs", type=int, default=runs, help="simulated runs for each figure")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1, help="0 was used for tuning")
     return parser

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.simulation import SHARED_FILLER, Figures, Items, grid, published_curves, simulate
+from benchmarks.simulation import SHARED_FILLER, Figures, Items, grid, simulate
+from benchmarks.true_curves import published_curves
 from unrot.analysis.effective_length import Observation, estimate
 
 

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.simulation import Figures, published_curves, search, simulate
+from benchmarks.simulation import Figures, search, simulate
+from benchmarks.true_curves import published_curves
 from unrot.analysis.effective_length import Estimate, Observation, estimate
 from unrot.core.errors import InputError
 from unrot.experiment.search import Batch, Search, Stop

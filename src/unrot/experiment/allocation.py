@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
 from math import log2
 
 import numpy as np
@@ -18,7 +19,8 @@ _PAST_THE_END = 0.5  # doublings; where a curve that does not fall in range is t
 _CHUNKS = 8
 
 
-def ladder(shortest: int, longest: int, finest: int = 0) -> list[int]:
+@lru_cache
+def ladder(shortest: int, longest: int, finest: int = 0) -> tuple[int, ...]:
     """Round lengths and both ends: doublings, each halved `finest` times, up to three."""
     apart = 2 ** (0.4 / 2**finest)
     rungs = (
@@ -27,9 +29,8 @@ def ladder(shortest: int, longest: int, finest: int = 0) -> list[int]:
         for eighth, level in enumerate(_LEVELS)
         if level <= min(finest, power + 1)
     )
-    return sorted(
-        {shortest, longest, *(n for n in rungs if shortest * apart < n < longest / apart)}
-    )
+    between = (n for n in rungs if shortest * apart < n < longest / apart)
+    return tuple(sorted({shortest, longest, *between}))
 
 
 def allocate(
