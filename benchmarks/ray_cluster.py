@@ -17,7 +17,7 @@ from tests.support.cli import spawn
 from tests.support.lockers import arguments, read_locker, stored
 from tests.support.server import MockServer
 
-ISOLATE = "unshare --map-root-user --net --pid --fork --kill-child --mount-proc".split()  # noqa: SIM905
+ISOLATE = "unshare --map-root-user --net --pid --fork --kill-child --mount-proc".split()
 HEAD, OTHER = "127.0.0.2", "127.0.0.3"
 ADDRESS = f"{HEAD}:6379"
 SAMPLES, LENGTHS = 40, "500,2k,8k"
