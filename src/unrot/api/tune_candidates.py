@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from unrot.core.backend import Backend
@@ -10,7 +10,7 @@ from unrot.core.errors import InputError
 from unrot.core.reply import Strategy
 from unrot.core.specs import format_spec, parse_spec
 from unrot.core.task import Case
-from unrot.strategies import parse_strategy
+from unrot.strategies import Filter, parse_strategy
 from unrot.strategies.budget import fixed_size
 
 _SIZES = (64, 125, 250, 500, 1_000, 2_000, 4_000, 8_000)
@@ -32,10 +32,17 @@ class Entry(NamedTuple):
     stand_in: Strategy | None = None
 
 
-def entries(
-    given: Sequence[object], cases: Sequence[Case], length: int, backend: Backend
+async def entries(
+    given: Sequence[object],
+    cases: Sequence[Case],
+    long_cases: Iterable[Case],
+    length: int,
+    backend: Backend,
 ) -> list[Entry]:
-    """The user's strategies, or else our own. `cases` are short ones of every item."""
+    """The user's strategies, or else our own.
+
+    `cases` are short ones of every item, and `long_cases` a few at the working length.
+    """
     request = cases[0].request
     labelled = all("label" in case.factors for case in cases)
     if labelled:
@@ -50,7 +57,9 @@ def entries(
     elif labelled:
         found = list(_for_classifiers(cases, sizes, backend))
     elif request.documents:
-        found = list(_for_documents(cases, sizes, length, backend.window))
+        found = list(
+            _for_documents(sizes, length, backend, filters=await _filters(long_cases, backend))
+        )
     elif request.messages or request.tools:
         found = list(_for_conversations(cases, sizes))
     else:
@@ -88,13 +97,22 @@ def _as_given(given: object, sizes: Sequence[int]) -> list[Entry]:
     return [Entry(given.spec, given)]
 
 
+async def _filters(cases: Iterable[Case], backend: Backend) -> bool:
+    """Where `filter` drops nothing, trying it would pay for the same prompts again."""
+    for case in cases:
+        filtered, _ = await Filter().rewrite(case.request, backend)
+        if len(filtered.documents) < len(case.request.documents):
+            return True
+    return False
+
+
 def _for_documents(
-    cases: Sequence[Case], sizes: Sequence[int], length: int, window: int | None
+    sizes: Sequence[int], length: int, backend: Backend, *, filters: bool
 ) -> Iterator[Entry]:
     middle, largest = sizes[len(sizes) // 2], sizes[-1]
     for size in sizes:
         yield _entry(f"retrieve:budget={size}")
-    if any({"date", "service"} & set(d.metadata) for c in cases for d in c.request.documents):
+    if filters:
         yield _entry(f"filter+retrieve:budget={sizes[0]}")
     yield _entry(f"truncate:budget={largest}")
 
@@ -107,7 +125,7 @@ def _for_documents(
         yield _entry(spec.format(size), reserve=True)._replace(stand_in=like)
     for name in ("delegate", "summarize"):
         yield _entry(f"{name}:budget={largest},piece={largest}", reserve=True)
-    if not window or length < window:
+    if not backend.window or length < backend.window:
         yield _entry("reorder", reserve=True)
         yield _entry("sandwich", reserve=True)
 

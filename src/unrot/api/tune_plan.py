@@ -26,6 +26,7 @@ _FEWEST_TO_CHOOSE = 2
 _SMALLEST_CONTEST = 6, 12  # items to choose and to confirm on, that a budget may shrink to
 _USUAL_SHORTEST = 256
 _MOST_STEPS = 5
+_PREVIEWS = 4
 _PLANNED_SHARE = 0.85  # of a budget; the rest is for counts that are off, and for retries
 
 
@@ -96,7 +97,8 @@ async def plan_tuning(session: Session, settings: TuneSettings) -> TunePlan:
     for each in lengths:
         prices[bare.key, each] = await price(schedule.cells(bare, each, range(1)))
     candidates = []
-    for entry in entries(settings.strategies, cases, length, backend):
+    long_cases = (cell.build() for cell in schedule.cells(bare, length, choosing[:_PREVIEWS]))
+    for entry in await entries(settings.strategies, cases, long_cases, length, backend):
         setup = bare.setup.model_copy(update={"strategy": entry.strategy.spec})
         arm = Arm(setup, bare.task, entry.stand_in or entry.strategy)
         for each in (lengths[0], length):

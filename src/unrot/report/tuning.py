@@ -8,7 +8,7 @@ from dataclasses import replace
 from rich.console import Console
 from rich.text import Text
 
-from unrot.analysis.result import Result, Spending
+from unrot.analysis.result import LengthGain, Result, Spending
 from unrot.analysis.tuning import Tryout
 from unrot.analysis.wording import UNKNOWN, listed, percent, points
 from unrot.report import tables
@@ -67,8 +67,13 @@ def print_demo(result: Result, console: Console) -> None:
         + (" These figures are simulated." if bare.simulated else ""),
         "green" if (longest.low or 0) > 0 else "",
     )
-    print_table(tables.gain_table(fix), console)
-    _say(console, f"The strategy in full: {fix.candidate}", "dim")
+    head = ["Tokens", "Bare", f"With {_name(fix.candidate)}", "Gain", "95% interval"]
+    print_table(tables.Table(head, [_gain_row(row) for row in fix.by_length], ()), console)
+    if (old := fix.reference_cost) and (new := fix.candidate_cost):
+        sent = (
+            f"{new.input_tokens:,.0f} input tokens a question in place of {old.input_tokens:,.0f}"
+        )
+        _say(console, f"{fix.candidate} sent {sent}, on average over these lengths.")
     _say(console, tables.usage_line(result.usage), "dim")
     console.print(Text.assemble(("Next: ", "bold cyan"), _AFTER_DEMO), soft_wrap=True)
 
@@ -77,6 +82,12 @@ _AFTER_DEMO = (
     "Try your own model and data with `unrot measure --model SPEC --docs DIR --questions FILE`. "
     "`unrot tune` then finds the fix, and writes a policy to ship."
 )
+
+
+def _gain_row(row: LengthGain) -> list[str]:
+    scores = percent(row.reference_score), percent(row.candidate_score)
+    interval = f"{points(row.low)} to {points(row.high)}" if row.pairs else UNKNOWN
+    return [f"{row.length:,}", *scores, points(row.gain), interval]
 
 
 def _row(tryout: Tryout) -> list[str]:
