@@ -2,35 +2,47 @@
 
 The texts are the `classify` task's built-in reviews, which a model wrote and labelled. Items 0 to
 199 are for choosing options; this reports on those from 200. A false alarm is a negative review
-that is called positive. Items share 50 stretches of filler, which saves most of the time.
+that is called positive. Items share 40 stretches of filler, which saves most of the time.
+
+The task hands over each review as a document of its own. The layout `text` takes that help away:
+all is run together into one paragraph, so nothing shows where the review begins or ends.
 """
 
 from __future__ import annotations
 
 import argparse
 import asyncio
+from dataclasses import replace
 
 from unrot.analysis.intervals import mean_interval
 from unrot.core.backend import ModelOptions
 from unrot.core.errors import ContextOverflow
 from unrot.core.reply import Model, Reply
-from unrot.core.request import Request
+from unrot.core.request import Document, Request
 from unrot.core.task import Inputs, Recipe, Task
 from unrot.models import open_model
 from unrot.strategies import parse_strategy
 from unrot.tasks.registry import open_task
 
 MODEL = "hf:distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-STRATEGY = "windows:size=256,join=false,flag=positive,threshold=0.999"
-FILLERS = 50
+STRATEGIES = {
+    "documents": ["short", "none", "windows"],
+    "text": ["windows:sentences=2,flag=positive,threshold=0.999"],
+}
+FILLERS = 40
 
 
-async def report(name: str, task: Task, model: Model, recipes: list[Recipe]) -> None:
+def run_together(request: Request) -> Request:
+    return replace(request, documents=(Document(" ".join(request.context().split())),))
+
+
+async def report(name: str, task: Task, model: Model, recipes: list[Recipe], layout: str) -> None:
     scores = []
     for recipe in recipes:
         case = task.build(recipe)
+        request = run_together(case.request) if layout == "text" else case.request
         try:
-            scores.append(await task.score(case, await model(case.request)))
+            scores.append(await task.score(case, await model(request)))
         except ContextOverflow:
             print(f"{name}: beyond the classifier's window", flush=True)
             return
@@ -44,7 +56,8 @@ async def report(name: str, task: Task, model: Model, recipes: list[Recipe]) -> 
 
 async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("strategies", nargs="*", default=["short", "none", STRATEGY])
+    parser.add_argument("strategies", nargs="*")
+    parser.add_argument("--layout", choices=STRATEGIES, default="documents")
     parser.add_argument("--lengths", type=int, nargs="+", default=[512, 2048])
     parser.add_argument("--first", type=int, default=200)
     parser.add_argument("--items", type=int, default=200)
@@ -62,17 +75,17 @@ async def main() -> None:
             replies[text] = await backend(request)
         return replies[text]
 
-    for spec in options.strategies:
+    for spec in options.strategies or STRATEGIES[options.layout]:
         if spec == "short":
             alone = [Recipe(item, task.min_length, control="evidence_only") for item in items]
-            await report("the text alone", task, classify, alone)
+            await report("the text alone", task, classify, alone, options.layout)
             continue
         model = classify if spec == "none" else parse_strategy(spec)(classify)
         for length in options.lengths:
             padded = [
                 Recipe(i, length, depth=i * 37 % 101, filler=1000 + i % FILLERS) for i in items
             ]
-            await report(f"{spec} at {length:,}", task, model, padded)
+            await report(f"{spec} at {length:,}", task, model, padded, options.layout)
     await backend.close()
 
 

@@ -45,6 +45,7 @@ ROWS = {
 }
 MODEL_DECIDES = {"rerank-llm", "summarize", "delegate", "guard"}
 REWORDS = {"summarize", "delegate"}
+FILLERS = 6  # items share these stretches of filler, so that most embeddings are reused
 
 
 async def stand_in(request: Request) -> Reply:
@@ -98,7 +99,10 @@ async def main() -> None:
     for name in options.tasks:
         task = open_task(name, Inputs())
         depths = [100 * (item + 0.5) / count for item in range(count)]
-        cases = [task.build(Recipe(item, options.length, d)) for item, d in enumerate(depths)]
+        cases = [
+            task.build(Recipe(item, options.length, depth, filler=item % FILLERS))
+            for item, depth in enumerate(depths)
+        ]
         print(f"{name}, {count} items of {options.length:,} tokens, {options.model or 'no model'}")
         for row in options.rows:
             spec = ROWS[row].format(**sizes, findings=options.budget // 5)

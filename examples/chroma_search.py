@@ -12,8 +12,7 @@ from collections.abc import Sequence
 
 import chromadb
 
-from unrot.core.reply import Reply
-from unrot.core.request import Document, Request
+from unrot import Document, Reply, Request
 from unrot.encoders import embed
 from unrot.strategies import Retrieve
 

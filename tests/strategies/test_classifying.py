@@ -155,3 +155,19 @@ def test_guard_blocks_when_its_classifier_fails(failing):
 def test_guard_does_not_hide_a_bad_key():
     with pytest.raises(ProviderUnusable):
         apply("guard", haystack(), Spy(lambda request: ProviderUnusable("bad key")))
+
+
+def test_windows_of_a_few_sentences_slide_one_sentence_at_a_time():
+    spy, text = Spy(), Document("It rained. We left. All was well. Nobody came.")
+    apply("windows:sentences=2,combine=vote", Request(documents=(text,)), spy)
+    assert [request.context() for request in spy.requests] == [
+        "It rained. We left.",
+        "We left. All was well.",
+        "All was well. Nobody came.",
+    ]
+
+
+def test_the_most_confident_verdict_is_taken_from_undiluted_documents():
+    spy = Spy(answer=lambda _: Reply("a", details={"probabilities": {"a": 0.9, "b": 0.1}}))
+    apply("windows", haystack(2), spy)
+    assert [len(request.documents) for request in spy.requests] == [1, 1, 1]

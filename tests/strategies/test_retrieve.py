@@ -200,3 +200,11 @@ CHROMA = Path(__file__).parents[2] / "examples" / "chroma_search.py"
 def test_real_encoders_find_a_passage_that_shares_no_word(spec):
     assert sent_by(f"{spec},budget=40", ABOUT_PETS)[0].documents == (PETS,)
     assert sent_by(f"{spec},budget=40", haystack(6))[0].documents == (FACT,)
+
+
+def test_a_kept_paragraph_keeps_the_spaces_that_end_its_line():
+    paragraphs = [document.text for document in haystack().documents]
+    text = " \n\n".join(paragraph * 2 for paragraph in paragraphs).replace(FACT.text * 2, FACT.text)
+    sent, _ = sent_by("retrieve:budget=80", Request(query=QUESTION, documents=(Document(text),)))
+    assert f"{FACT.text} \n" in sent.prompt()
+    assert sent.documents[-1].text.endswith(". ")

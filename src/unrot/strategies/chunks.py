@@ -130,8 +130,15 @@ def assemble(request: Request, spans: Iterable[Span]) -> tuple[Document, ...]:
             documents.append(source)
         else:
             # Without a separator, the white space is all that keeps two words apart.
-            documents.append(replace(source, text=text.rstrip() if request.separator else text))
+            documents.append(replace(source, text=_trim(text) if request.separator else text))
     return tuple(documents)
+
+
+def _trim(text: str) -> str:
+    """Without the gap that follows. A whole line keeps its own spaces, so it stays as written."""
+    kept = text.rstrip()
+    spaces, newline, _ = text[len(kept) :].partition("\n")
+    return kept + spaces.removesuffix("\r") if newline else kept
 
 
 def merge(spans: Iterable[Span]) -> list[Span]:
