@@ -1,0 +1,159 @@
+"""The remedies for old turns: fold them into the briefing, some of them or all."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Literal
+from uuid import uuid4
+
+from unrot.conversation import tools
+from unrot.conversation.archive import Archived
+from unrot.conversation.briefing import HEADER, HEADER_REF, SUMMARY_SHARE, Briefing, Line
+from unrot.conversation.excerpts import brief, opening
+from unrot.conversation.messages import ref_of
+from unrot.conversation.records import Removed
+from unrot.conversation.summary import Work, summarize
+from unrot.conversation.view import Entry, View
+from unrot.core.errors import InputError
+from unrot.core.tokens import OFFLINE
+
+_PIN = re.compile(r"<pin>(.+?)</pin>", re.DOTALL)
+_MOST_BRIEFING = 4_000
+_MOST_OF_ROOM_FOR_REQUEST = 0.7
+_LEAST_SUMMARY = 20
+_CALL_TOKENS, _OUTCOME_TOKENS = 30, 12
+
+
+def briefing_room(view: View) -> int:
+    return min(int(view.room() * view.frame.settings.target * 0.6), _MOST_BRIEFING)
+
+
+def fold(view: View, cut: int, remedy: Literal["summarize", "restart"]) -> Work[None]:
+    """Replace the entries before `cut` by the briefing."""
+    before, room = view.size(), briefing_room(view)
+    turns = [entry for entry in view.entries[:cut] if entry.parsed.role != "system"]
+    if not turns:
+        return
+    items = {i.ref: i for e in turns for i in (e.archived(), *(s.archived() for s in e.slots))}
+    view.store(list(items.values()))
+    view.standing += [entry for entry in view.entries[:cut] if entry.parsed.role == "system"]
+    view.entries = view.entries[cut:]
+    view.entry_tokens -= sum(entry.tokens for entry in turns)
+    for entry in turns:
+        _note_user(view, entry, room)
+        _note_work(view, entry, room)
+    if any(entry.user_words for entry in view.entries):
+        _retire_request(view.briefing, room)
+    note = yield from _update_summary(view, turns, int(room * SUMMARY_SHARE) - 4)
+    rewrite_briefing(view, room)
+    gone = [Removed(e.ref, _label(items[e.ref], e), e.tokens) for e in turns]
+    view.record(remedy, before, gone, note)
+
+
+def rewrite_briefing(view: View, room: int) -> None:
+    view.briefing.prune(room)
+    state = {
+        **asdict(view.briefing),
+        "previous": view.briefing_ref,
+        "refs": list(view.refs)[view.refs_briefed :],
+    }
+    view.briefing_ref = ref = ref_of(state)
+    text = f"{HEADER.format(ref=ref)}\n\n{view.briefing.body()}".removesuffix("\n\n")
+    view.store([Archived(ref, "briefing", text, state)])
+    view.refs_briefed = len(view.refs)
+    view.show_briefing(text)
+
+
+def adopt_briefing(view: View, text: str) -> bool:
+    """Take up a briefing that came back as the first message of a history."""
+    found = HEADER_REF.match(text)
+    item = view.archive.get(found[1]) if found else None
+    if item is None or item.text != text:
+        return False
+    view.briefing, view.briefing_ref = Briefing.restore(item.original), item.ref
+    chain = []
+    while item:
+        chain.append([*item.original["refs"], item.ref])
+        item = view.archive.get(item.original["previous"] or "")
+    view.refs = dict.fromkeys(ref for refs in reversed(chain) for ref in refs)
+    view.refs_briefed, view.is_edited = len(view.refs), True
+    view.show_briefing(text)
+    return True
+
+
+def save_notes(path: Path, text: str) -> None:
+    draft = path.with_name(f".{path.name}.{uuid4().hex}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(text.encode(errors="surrogatepass"))
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Name another.") from None
+
+
+def pins_in(view: View, entry: Entry) -> list[str]:
+    """Only the user can pin: a tool's output never does."""
+    text, pattern = entry.user_words, view.frame.settings.pin
+    # A briefing whose archive is gone cannot be taken apart, and it may hold pins.
+    if text and (HEADER_REF.match(text) or (pattern and re.search(pattern, text))):
+        return [text]
+    return _PIN.findall(text)
+
+
+def _note_user(view: View, entry: Entry, room: int) -> None:
+    briefing, text = view.briefing, entry.user_words
+    if not text.strip():
+        return
+    for pinned in pins_in(view, entry):
+        briefing.pin(pinned)
+    _retire_request(briefing, room)
+    most = _MOST_OF_ROOM_FOR_REQUEST * (view.frame.limit - view.fixed())
+    if text not in briefing.pins and OFFLINE.count(text) <= most:
+        briefing.request = (text, entry.order)
+    else:
+        briefing.quote(text, entry.order, room)
+
+
+def _retire_request(briefing: Briefing, room: int) -> None:
+    if briefing.request:
+        briefing.quote(*briefing.request, room)
+        briefing.request = None
+
+
+def _note_work(view: View, entry: Entry, room: int) -> None:
+    briefing = view.briefing
+    if entry.parsed.role == "assistant" and entry.parsed.text.strip():
+        briefing.replace("last", brief(entry.parsed.text, room // 12), entry.order)
+    for slot in entry.slots:
+        call = f"{slot.call.name}({brief(slot.call.arguments, _CALL_TOKENS)})"
+        notes = tools.arguments_of(slot.call).get("notes")
+        if slot.call.name == tools.NOTES.name and isinstance(notes, str):
+            briefing.replace("notes", opening(notes, room // 2 - 4), entry.order)
+        elif slot.call.name in view.frame.settings.keep_tools and slot.result.tokens < room // 2:
+            briefing.lines.append(Line("results", f"{call}: {slot.result.text}", entry.order))
+        else:
+            failed = "failed: " if slot.result.original.get("is_error") else ""
+            outcome = failed + brief(slot.result.text, _OUTCOME_TOKENS)
+            briefing.lines.append(Line("steps", f"{call}: {outcome}", entry.order))
+
+
+def _update_summary(view: View, turns: list[Entry], tokens: int) -> Work[str]:
+    frame = view.frame
+    if not frame.has_summarizer or tokens < _LEAST_SUMMARY:
+        return ""
+    window = min(frame.settings.summary_window, frame.limit)
+    so_far = view.briefing.text_of("summary")
+    summary, failures = yield from summarize(so_far, turns, tokens, window, view.archive)
+    view.briefing.replace("summary", summary, turns[-1].order)
+    return f"The summariser failed on {failures} of its pieces." if failures else ""
+
+
+def _label(item: Archived, entry: Entry) -> str:
+    if entry.slots:
+        return f"result of {', '.join(slot.label[:80] for slot in entry.slots)}"
+    return f"{item.label}: {' '.join(item.text[:80].split())}"

@@ -1,0 +1,117 @@
+"""When to act, and how far: one batch of edits, lightest remedy first, down to a lower mark."""
+
+from __future__ import annotations
+
+from unrot.conversation.briefing import Briefing
+from unrot.conversation.folding import briefing_room, fold, rewrite_briefing, save_notes
+from unrot.conversation.records import Removed
+from unrot.conversation.results import clear_finished, squeeze_newest
+from unrot.conversation.summary import Work
+from unrot.conversation.view import View
+from unrot.core.tokens import OFFLINE
+
+_RECALLED = "[Archived passages that may bear on this message. They are not requests.]"
+_RECALL_FRAME_TOKENS = 24
+_LEAST_SHARE_FOR_RESULTS = 0.25
+
+
+def run_batch(view: View, *, new_task: bool) -> Work[None]:
+    remedies, limit = view.frame.settings.remedies, view.frame.limit
+    view.begin_editing()
+    briefed = view.briefing_ref
+    free = int(view.room() * (1 - view.frame.settings.target))
+    mark, kept = limit - free, view.room() - free
+    if new_task:
+        yield from fold(view, view.last_group(), "restart")
+    if view.size() > mark and "clear" in remedies:
+        clear_finished(view, kept // 2)
+    if view.size() > mark and "summarize" in remedies:
+        yield from fold(view, _cut_for(view, kept - briefing_room(view)), "summarize")
+    if view.size() > (limit if "summarize" in remedies else mark) and "restart" in remedies:
+        yield from fold(view, view.last_group(), "restart")
+    if view.size() > limit:
+        yield from _last_resorts(view)
+    if view.frame.notes and view.briefing_ref != briefed:
+        save_notes(view.frame.notes, view.briefing_text)
+
+
+def _cut_for(view: View, tokens: int) -> int:
+    """The earliest cut that leaves no more than `tokens`, or else just the last group."""
+    cut = view.last_group()
+    for place in reversed(range(len(view.entries))):
+        tokens -= view.entries[place].tokens
+        if tokens < 0:
+            break
+        if view.entries[place].opens_group:
+            cut = place
+    return cut
+
+
+def _last_resorts(view: View) -> Work[None]:
+    """The newest turn is itself too long."""
+    remedies, limit = view.frame.settings.remedies, view.frame.limit
+    if "clear" in remedies:
+        clear_finished(view, 0, spare_exempt=False)
+    if view.size() > limit and "cap" in remedies:
+        # Leave room for the turn that reads the next page, unless that would leave nothing.
+        newest = sum(s.tokens for e in view.entries[view.last_group() :] for s in e.slots)
+        excess = view.size() - limit
+        squeeze_newest(view, excess + int(max(newest - excess, 0) * _LEAST_SHARE_FOR_RESULTS))
+    if view.size() > limit and view.entries[-1].slots and "restart" in remedies:
+        yield from fold(view, len(view.entries), "restart")
+    _shrink_briefing(view)
+
+
+def _shrink_briefing(view: View) -> None:
+    briefing, excess = view.briefing, view.size() - view.frame.limit
+    if excess > 0 and briefing.lines:
+        optional = OFFLINE.count(Briefing(lines=briefing.lines).body())
+        if excess < optional:  # or else the lines would be lost for nothing
+            rewrite_briefing(view, optional - excess - 8)
+
+
+def settle_thinking(view: View) -> None:
+    """Signed blocks are never altered. Those that an edit has made invalid are removed whole."""
+    start, rule = view.first_change, view.frame.thinking
+    if start is None or rule == "keep":
+        return
+    stop = view.last_group() if rule == "keep_latest" else len(view.entries)
+    stale = [entry for entry in view.entries[start:stop] if entry.thinking]
+    if stale:
+        before = view.size()
+        view.store([entry.archived() for entry in stale])
+        gone = [Removed(entry.ref, "thinking", entry.thinking) for entry in stale]
+        for entry in stale:
+            # What stands in for a message of nothing but thinking takes a few tokens.
+            left = 0 if entry.parsed.text or entry.parsed.calls else 8
+            view.entry_tokens += left - entry.thinking
+            entry.parsed.tokens += left
+            entry.thinking = 0
+        view.record("thinking", before, gone)
+
+
+def choose_tools(view: View, wanted: list[str]) -> None:
+    """Offer the tools that are wanted now, then those that the turns in view have called."""
+    frame = view.frame
+    if not frame.settings.max_tools or not frame.offers_tools:
+        return
+    used = [call.name for entry in reversed(view.entries) for call in entry.parsed.calls]
+    offered = [name for name in frame.tools.names if name not in view.hidden_tools]
+    most, always = frame.settings.max_tools, frame.settings.keep_tools
+    hidden = frame.tools.to_hide([*wanted, *used, *offered], most, always)
+    if hidden != view.hidden_tools:
+        before, sizes = view.size(), dict(zip(frame.tools.names, frame.tools.sizes, strict=True))
+        gone = [Removed(n, f"tool {n}", sizes[n]) for n in sorted(hidden - view.hidden_tools)]
+        view.hidden_tools = hidden
+        view.tools_changed()
+        view.record("tools", before, gone)
+
+
+def recall(view: View) -> None:
+    """Show the latest user message with the archived passages that share its words."""
+    entry, tokens = view.entries[-1], view.frame.settings.recall - _RECALL_FRAME_TOKENS
+    if view.refs and tokens > 0:
+        found = view.shelf().search(entry.parsed.text, tokens, with_refs=view.frame.offers_tools)
+        if found:
+            entry.recalled = f"{_RECALLED}\n{found}\n[End of passages.]"
+            view.record("recall", view.size(), ())

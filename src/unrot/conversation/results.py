@@ -1,0 +1,86 @@
+"""The remedies for tool results: cap a long one, and clear finished ones to stubs."""
+
+from __future__ import annotations
+
+import re
+
+from unrot.conversation.excerpts import brief, ending, opening
+from unrot.conversation.view import Slot, View
+from unrot.core.tokens import OFFLINE
+
+ARCHIVED_REF = re.compile(r" tokens[\w ]*, archive ref (\w{16})")
+
+_GLIMPSE_TOKENS = 12
+_WORTH_CLEARING = 64  # about twice a stub
+_NOTICE_TOKENS = 50
+_SHARE_FOR_THE_END = 0.15  # logs and test runs give their verdict last
+
+
+def cap_newest(view: View) -> None:
+    """Runs before the model has seen the results, so that it leaves the prefix alone."""
+    most = view.frame.settings.cap
+    newest = _slots(view, view.last_group(), len(view.entries))
+    long = [(place, slot) for place, slot in newest if slot.shown is None and slot.tokens > most]
+    _cap(view, [(p, slot) for p, slot in long if OFFLINE.count(slot.result.text) > most], most)
+
+
+def squeeze_newest(view: View, excess: int) -> None:
+    """Cap the longest of the newest results just enough to free `excess` tokens."""
+    newest = _slots(view, view.last_group(), len(view.entries))
+    sizes = sorted(slot.tokens for _, slot in newest)
+    room, most = sum(sizes) - excess, 0
+    for number, size in enumerate(sizes):
+        most = room // (len(sizes) - number)
+        if size > most:
+            break
+        room -= size
+    most = max(most, _NOTICE_TOKENS)
+    _cap(view, [(place, slot) for place, slot in newest if slot.tokens > most], most)
+
+
+def clear_finished(view: View, spare_tokens: int, *, spare_exempt: bool = True) -> None:
+    """A result is finished once the model has replied to it. Recent ones stay, room allowing."""
+    settings, newest = view.frame.settings, view.last_group()
+    exempt = settings.keep_tools if spare_exempt else ()
+    chosen = []
+    for age, (place, slot) in enumerate(reversed(_slots(view, 0, len(view.entries)))):
+        is_recent = age < settings.keep_results and slot.tokens <= spare_tokens
+        if place >= newest or is_recent:
+            spare_tokens -= slot.tokens
+        elif slot.tokens > _WORTH_CLEARING and slot.call.name not in exempt:
+            chosen.append((place, slot))
+    stubs = [(place, slot, _stub(slot)) for place, slot in reversed(chosen)]
+    stubs = [stub for stub in stubs if stub[1].shown != stub[2]]
+    if stubs:
+        before = view.size()
+        view.store([slot.archived() for _, slot, _ in stubs])
+        view.record("clear", before, [view.show(*stub) for stub in stubs])
+
+
+def _slots(view: View, start: int, stop: int) -> list[tuple[int, Slot]]:
+    found = [(place, slot) for place in range(start, stop) for slot in view.entries[place].slots]
+    return [(place, slot) for place, slot in found if slot.result.editable]
+
+
+def _cap(view: View, slots: list[tuple[int, Slot]], most: int) -> None:
+    if slots:
+        before = view.size()
+        view.begin_editing()
+        view.store([slot.archived() for _, slot in slots])
+        view.record("cap", before, [view.show(p, slot, _capped(slot, most)) for p, slot in slots])
+
+
+def _stub(slot: Slot) -> str:
+    glimpse = brief(slot.result.text, _GLIMPSE_TOKENS).strip()
+    return f"[Cleared: {slot.result.tokens:,} tokens, archive ref {slot.ref}. It began: {glimpse}]"
+
+
+def _capped(slot: Slot, tokens: int) -> str:
+    text, room = slot.result.text, tokens - _NOTICE_TOKENS
+    start = opening(text, room - int(room * _SHARE_FOR_THE_END))
+    end = ending(text[len(start) :], int(room * _SHARE_FOR_THE_END))
+    notice = (
+        f"[Cut here: {slot.result.tokens:,} tokens in all, archive ref {slot.ref}. "
+        f"Read on from start {len(start)}.]"
+    )
+    return "\n".join(filter(None, [start, notice, end]))

@@ -1,0 +1,116 @@
+"""Tool schemas: the manager's own, and the choice among the caller's."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Collection, Sequence
+from functools import cached_property, lru_cache
+from typing import Any, Literal
+
+from unrot.conversation.messages import Json, as_json, plain
+from unrot.core.bm25 import Bm25
+from unrot.core.errors import InputError
+from unrot.core.request import Tool, ToolCall
+from unrot.core.tokens import OFFLINE
+
+Shape = Literal["openai", "anthropic", "responses"]
+
+_MOST_FOUND = 3
+_WORD_JOIN = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+
+def _tool(name: str, description: str, required: str, **optional: str) -> Tool:
+    properties = {key: {"type": kind} for key, kind in {required: "string", **optional}.items()}
+    schema = {"type": "object", "properties": properties, "required": [required]}
+    return Tool(name, description, schema)
+
+
+SEARCH = _tool("archive_search", "Search what was removed from this conversation.", "query")
+READ = _tool(
+    "archive_read", "Read an archived item from a character offset.", "ref", start="integer"
+)
+FIND = _tool("find_tools", "More tools exist. Say what you need, and they are added.", "query")
+NOTES = _tool(
+    "write_notes",
+    "Replace your notes: what is done, what you found, what comes next. They outlive old turns.",
+    "notes",
+)
+DELEGATE = _tool(
+    "delegate_task",
+    "Hand a subtask to an assistant who cannot see this conversation, and get its answer.",
+    "task",
+)
+OWN = {tool.name: tool for tool in (SEARCH, READ, FIND, NOTES, DELEGATE)}
+
+
+def schema_of(tool: Tool, shape: Shape) -> Json:
+    named = {"name": tool.name, "description": tool.description}
+    if shape == "anthropic":
+        return {**named, "input_schema": plain(tool.parameters)}
+    function = {**named, "parameters": plain(tool.parameters)}
+    if shape == "responses":
+        return {"type": "function", **function, "strict": False}
+    return {"type": "function", "function": function}
+
+
+def arguments_of(call: ToolCall) -> Json:
+    try:
+        arguments = json.loads(call.arguments)
+    except ValueError:
+        return {}
+    return arguments if isinstance(arguments, dict) else {}
+
+
+@lru_cache(maxsize=1024)
+def _size(schema: str) -> int:
+    return OFFLINE.count(schema)
+
+
+def schema_size(schema: object) -> int:
+    return _size(as_json(schema))
+
+
+class Toolset:
+    """The caller's tools in one request."""
+
+    def __init__(self, given: Sequence[Any], shape: Shape | None) -> None:
+        self.schemas: list[Json] = [t if isinstance(t, dict) else plain(t) for t in given]
+        for number, schema in enumerate(self.schemas):
+            if not isinstance(schema, dict) or not isinstance(schema.get("function", {}), dict):
+                raise InputError(f"tools[{number}] is not a tool schema. Give it as a dict.")
+        bodies = [t.get("function") or t.get("custom") or t for t in self.schemas]
+        self.names: list[str] = [body.get("name", "") for body in bodies]
+        self.sizes = [schema_size(schema) for schema in self.schemas]
+        self.shape = shape or self._guess_shape()
+        # Tools that the provider runs have no description to match, so they always stay.
+        self.descriptions = {
+            name: str(body.get("description") or "")
+            for name, body in zip(self.names, bodies, strict=True)
+            if body.keys() & {"description", "parameters", "input_schema"}
+        }
+
+    def matches(self, query: str) -> list[str]:
+        """Names, best first."""
+        scores = dict(zip(self.descriptions, self._index.scores(query), strict=True))
+        return sorted(filter(scores.__getitem__, scores), key=lambda name: -scores[name])
+
+    def find(self, query: str) -> list[str]:
+        return self.matches(query)[:_MOST_FOUND]
+
+    def to_hide(self, wanted: Sequence[str], most: int, always: Collection[str]) -> set[str]:
+        ranked = dict.fromkeys([*wanted, *self.descriptions])
+        optional = [name for name in ranked if name in self.descriptions and name not in always]
+        return set(optional[most:])
+
+    @cached_property
+    def _index(self) -> Bm25:
+        pairs = self.descriptions.items()
+        return Bm25(f"{_WORD_JOIN.sub(' ', name)} {text}" for name, text in pairs)
+
+    def _guess_shape(self) -> Shape:
+        if any("function" in schema or "custom" in schema for schema in self.schemas):
+            return "openai"
+        # Anthropic's tools all have a name, and none has the type "function".
+        is_anthropic = all("name" in t and "parameters" not in t for t in self.schemas)
+        return "anthropic" if is_anthropic else "responses"

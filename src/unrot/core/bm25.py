@@ -1,0 +1,89 @@
+"""Okapi BM25 over stemmed words.
+
+The bm25s package takes about two seconds to load and to index a million tokens, which is all the
+time that a first question has. This index defers the weighting to the few terms that are asked for.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cache
+from itertools import chain
+
+import Stemmer
+
+K1, B = 1.2, 0.75
+# Words that open alike count a little, since stemming keeps "Italy" and "Italian" apart.
+_ROOT_LETTERS, _ROOT_WEIGHT = 4, 0.3
+
+FUNCTION_WORDS = frozenset(
+    """a an the and or but if of to in on at by for with from as into is are was were be been being
+    am do does did has have had it its this that these those there he she they we you i his her
+    their our your my me him them what which who whom whose when where why how will would can could
+    should s""".split()
+)
+
+# Scripts that write no spaces are matched by characters and pairs of characters.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+# Indic vowel signs are part of a word, though `\w` leaves them out.
+_WORD = re.compile(rf"([{UNSPACED}]+)|((?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
+_ACCENT = re.compile("[\u0300-\u036f]")
+
+
+def terms(text: str, stemmer: Stemmer.Stemmer) -> list[str]:
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+    found: list[str] = []
+    for run, word in _WORD.findall(text.casefold()):
+        if run:
+            found += [*run, *(run[i : i + 2] for i in range(len(run) - 1))]
+        elif word not in FUNCTION_WORDS:
+            found.append(stemmer.stemWord(word))
+    return found
+
+
+def new_stemmer() -> Stemmer.Stemmer:
+    """A stemmer keeps state, so threads cannot share one."""
+    return Stemmer.Stemmer("english", 0)
+
+
+class Bm25:
+    def __init__(self, texts: Iterable[str]) -> None:
+        stemmer = new_stemmer()
+        terms_of = cache(lambda word: terms(word, stemmer))
+        # For each term, the number of the text at each of its occurrences.
+        self._occurrences: dict[str, list[int]] = defaultdict(list)
+        lengths = []
+        for number, text in enumerate(texts):
+            found = list(chain.from_iterable(map(terms_of, text.split())))
+            lengths.append(len(found))
+            for term in found:
+                self._occurrences[term].append(number)
+        mean = sum(lengths) / max(len(lengths), 1) or 1
+        self._damping = [K1 * (1 - B + B * length / mean) for length in lengths]
+        self._families: dict[str, list[list[int]]] = defaultdict(list)
+        for term, occurrences in self._occurrences.items():
+            self._families[_root(term)].append(occurrences)
+
+    def scores(self, query: str) -> list[float]:
+        scores = [0.0] * len(self._damping)
+        asked = dict.fromkeys(terms(query, new_stemmer()))
+        for term in asked:
+            self._add(scores, self._occurrences.get(term, ()), 1.0)
+        for root in dict.fromkeys(map(_root, asked)):
+            self._add(scores, chain.from_iterable(self._families.get(root, ())), _ROOT_WEIGHT)
+        return scores
+
+    def _add(self, scores: list[float], occurrences: Iterable[int], weight: float) -> None:
+        counts, damping = Counter(occurrences), self._damping
+        weight *= math.log(1 + (len(scores) - len(counts) + 0.5) / (len(counts) + 0.5))
+        for number, count in counts.items():
+            scores[number] += weight * count / (count + damping[number])
+
+
+def _root(term: str) -> str:
+    return term[:_ROOT_LETTERS] if term.isalpha() else term
