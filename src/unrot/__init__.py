@@ -5,13 +5,16 @@ from typing import TYPE_CHECKING
 
 # Names load on first use, so that `unrot --help` and `unrot.strategies` stay light.
 if TYPE_CHECKING:
+    from unrot.analysis.audit import Audit
     from unrot.analysis.result import Result
+    from unrot.api.audit import audit
     from unrot.api.catalog import list_tasks
     from unrot.api.demo import demo
     from unrot.api.documents import load_documents
     from unrot.api.measure import forecast, measure
     from unrot.api.reconstruct import reconstruct
     from unrot.api.rescore import rescore
+    from unrot.api.run import run, validate
     from unrot.api.tune import forecast_tuning, tune
     from unrot.api.tune_result import Tuning
     from unrot.core.errors import InputError, UnrotError
@@ -20,8 +23,10 @@ if TYPE_CHECKING:
     from unrot.policy import Blocked, Policy, PolicyWarning, edits_of, wrap
 
 _HOMES = {
+    "analysis.audit": "Audit",
     "analysis.result": "Result",
     "api.attention": "measure_attention",
+    "api.audit": "audit",
     "api.catalog": "list_tasks",
     "api.check": "check",
     "api.demo": "demo",
@@ -31,6 +36,7 @@ _HOMES = {
     "api.reconstruct": "reconstruct",
     "api.rescore": "rescore",
     "api.results": "load_results load_trials write_report",
+    "api.run": "run validate",
     "api.samples": "export_samples",
     "api.tune": "forecast_tuning tune",
     "api.tune_result": "Tuning",
@@ -41,6 +47,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "Audit",
     "Blocked",
     "Document",
     "InputError",
@@ -54,6 +61,7 @@ __all__ = [
     "Tuning",
     "UnrotError",
     "Usage",
+    "audit",
     "demo",
     "edits_of",
     "forecast",
@@ -63,7 +71,9 @@ __all__ = [
     "measure",
     "reconstruct",
     "rescore",
+    "run",
     "tune",
+    "validate",
     "wrap",
 ]
 

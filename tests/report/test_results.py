@@ -173,17 +173,6 @@ def test_niah_2_repeats_errors_and_torn_lines():
     assert "line 8 and 1 more" in result.warnings[0]
 
 
-@pytest.mark.parametrize(("ours", "curves"), [("correct", 1), ("wrong", 2)])
-def test_a_niah_2_run_that_unrot_finished_is_one_curve_if_both_score_alike(ours, curves):
-    stored = trial(X, 0, 4000, ours).model_dump(mode="json")
-    result = load_results(
-        save("r.jsonl", [niah(), niah(4000, value=None), niah(4000, unrot=stored)])
-    )
-    assert len(result.curves) == curves
-    rows = [row for curve in result.curves for row in curve.by_length]
-    assert [row.outcomes for row in rows] == [{"correct": 1}, {ours: 1}]
-
-
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
@@ -196,7 +185,7 @@ def test_a_niah_2_run_that_unrot_finished_is_one_curve_if_both_score_alike(ours,
         ("a.json", '[{"token_limit": 9, "depth_percent": 0, "score": 11}]', "a.json, row 1: score"),
         ("a.jsonl", [niah(), niah(value=7)], "a.jsonl, line 2: score.value"),
         ("a.jsonl", [niah(schema_version=3)], "a.jsonl, line 1: schema_version"),
-        ("a.jsonl", [{"question": "q"}], "a.jsonl, line 1"),
+        ("a.jsonl", [{"question": "q"}], "a.jsonl holds no results"),
         ("a.jsonl", "not JSON\n", "a.jsonl holds no results"),
         ("a.txt", "text", "a.txt is not a kind of file"),
     ],

@@ -118,13 +118,22 @@ def _tasks(settings: Settings, inputs: Inputs) -> Iterator[tuple[str, Task, str 
                 options = {**given.model_dump(exclude_defaults=True), **variant}
                 yield name, open_task(kind, inputs, options), None
                 continue
-            if not isinstance(given, str):
-                raise InputError(f"A task is a name or a Task object, not {given!r}.")
-            name, listed = split_task_spec(given)
+            name, listed = _name_and_options(given)
             suite = name if name in SUITES else None
             for member in SUITES.get(name, [name]):
                 task = open_task(member, inputs, {**listed, **variant})
                 yield split_task_spec(member)[0], task, suite
+
+
+def _name_and_options(task: object) -> tuple[str, Mapping[str, object]]:
+    if isinstance(task, str):
+        return split_task_spec(task)
+    if not isinstance(task, Mapping) or not isinstance(task.get("type"), str):
+        raise InputError(
+            f"A task is a name, a Task object, or options beside `type: NAME`, not {task!r:.80}."
+        )
+    options = {str(k).replace("-", "_"): value for k, value in task.items() if value is not None}
+    return options.pop("type"), options
 
 
 def _variants(settings: Settings) -> list[Mapping[str, object]]:

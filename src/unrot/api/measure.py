@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -16,7 +16,7 @@ from unrot.core.trial import Trial
 from unrot.experiment.calibration import needs_calibration, probe_cells
 from unrot.experiment.cells import DEFAULT_DEPTHS
 from unrot.experiment.forecast import Forecast, Forecaster
-from unrot.experiment.plan import Adaptive, Grid, Plan, control_cells
+from unrot.experiment.plan import Adaptive, Grid, Group, Plan, control_cells
 from unrot.experiment.runner import Ledger, Runner
 from unrot.experiment.store import Manifest
 
@@ -58,12 +58,13 @@ def forecast(settings: Settings) -> Forecast:
 
 async def forecast_measurement(settings: Settings) -> Forecast:
     async with open_session(settings) as session:
-        return await _forecast(session, _plan(session), session.read_ledger())
+        plan = make_plan(settings, session.groups)
+        return await _forecast(session, plan, session.read_ledger())
 
 
 async def run_measurement(settings: Settings) -> Result:
     async with open_session(settings) as session:
-        plan = _plan(session)
+        plan = make_plan(settings, session.groups)
         with session.store.writing():
             ledger = session.read_ledger()
             if session.must_ask:
@@ -97,18 +98,17 @@ def finish(session: Session, runner: Runner, notes: list[str]) -> Result:
     return result
 
 
-def _plan(session: Session) -> Plan:
-    settings = session.settings
+def make_plan(settings: Settings, groups: Sequence[Group]) -> Plan:
     depths = settings.depths or DEFAULT_DEPTHS
     plan: Plan = Adaptive(settings.max_length, settings.precision, depths)
     if settings.lengths:
         plan = Grid(settings.lengths, settings.samples or _DEFAULT_SAMPLES, depths)
-        trials = len(plan.lengths) * plan.samples * len(session.curves())
+        trials = len(plan.lengths) * plan.samples * sum(map(len, groups))
         if trials > MOST_TRIALS:
             raise InputError(
                 f"That is {trials:,} trials, and the limit is {MOST_TRIALS:,}. Lower --samples."
             )
-    for group in session.groups:
+    for group in groups:
         plan.check(group[0].task)
     return plan
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 
 from unrot.api.arms import inputs_digest
+from unrot.api.niah.reconstruct import rebuild_context
 from unrot.core.errors import InputError
 from unrot.core.request import Request
 from unrot.core.task import Inputs, Task
 from unrot.core.trial import Setup, Trial
 from unrot.experiment.cells import build_case
 from unrot.experiment.store import parse_row, trials_file
+from unrot.formats.results.niah_rows import parse_niah_row
 from unrot.models import load_tokenizer
 from unrot.tasks.registry import open_task
 
@@ -25,10 +27,14 @@ def reconstruct(
     """The exact prompt of a row, counted from 0, as it was before any strategy.
 
     Several messages are joined by blank lines. `docs` and `questions` say where those have moved.
+    A row in niah's shape gives what niah does: the context, without the question.
     """
     file = trials_file(Path(results))
     where = f"{file}, row {row}"
-    trial = parse_row(_line(file, row), where)
+    line = _line(file, row)
+    trial = parse_row(line, where)
+    if niah_row := parse_niah_row(line, where):
+        return rebuild_context(niah_row, trial, where, docs)
     if trial is None:
         raise InputError(f"{where} is not a trial. Choose another --row.")
     return _request(trial, where, docs, questions).text()
@@ -41,6 +47,11 @@ def reopen_task(setup: Setup, docs: str | Path | None, questions: str | Path | N
             raise InputError(f"{path} does not exist. Say where it is now with {flag}.")
         return Path(path) if path else None
 
+    if setup.source:
+        raise InputError(
+            f"These rows are from {setup.source}, whose answers are part of each row. Only runs of "
+            "`unrot measure` can be scored again."
+        )
     inputs = Inputs(
         tokenizer=load_tokenizer(setup.tokenizer),
         seed=setup.seed,

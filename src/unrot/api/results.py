@@ -10,6 +10,7 @@ from typing import Any
 
 from unrot.analysis.result import Result
 from unrot.analysis.summary import summarize
+from unrot.api.niah.store import read_probes
 from unrot.core.errors import InputError
 from unrot.core.trial import Trial
 from unrot.experiment.store import Store, read_notes, read_trials, read_warnings
@@ -21,6 +22,7 @@ from unrot.formats.text import suffix_of
 from unrot.report.charts import write_charts
 from unrot.report.html import write_html
 from unrot.report.rows import flat_rows, write_csv
+from unrot.tasks.niah.scores import score_row
 
 __all__ = ["load_results", "load_trials", "write_report"]
 
@@ -116,15 +118,16 @@ def _trials(sources: Sequence[Path], warnings: list[str]) -> Iterator[Trial]:
         with _explained("read", source):
             if source.is_dir():
                 warnings.extend(read_warnings(source))
-                yield from unpack(read_niah_v2(Store(source).trials_file))
+                yield from unpack(read_niah_v2(Store(source).trials_file, score_row))
                 yield from read_trials(source)
             elif source.suffix.lower() == ".jsonl":
-                theirs, ours = unpack(read_niah_v2(source)), read_trials(source)
+                theirs, ours = unpack(read_niah_v2(source, score_row)), read_trials(source)
                 first = [trial for trial in [next(ours, None)] if trial]
                 if not theirs and not first:
                     raise InputError(f"{source} holds no results. {_READABLE}")
                 yield from (*theirs, *first)
                 yield from ours
+                yield from read_probes(source)
             elif source.suffix.lower() == ".csv":
                 yield from unpack(read_chroma(source))
             elif suffix_of(source) != ".json":

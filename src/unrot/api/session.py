@@ -95,21 +95,7 @@ async def open_session(settings: Settings) -> AsyncIterator[Session]:
     """Reads and checks every input. It makes no paid call and writes nothing."""
     load_env()
     purse = Purse(None if settings.budget is None else Budget.parse(settings.budget))
-    inputs = Inputs(
-        seed=settings.seed,
-        docs=existing(settings.docs, "--docs"),
-        questions=existing(settings.questions, "--questions"),
-        system=settings.system,
-        template=settings.template,
-    )
-    options = ModelOptions(
-        base_url=settings.base_url,
-        api_key_env=settings.api_key_env,
-        params=settings.params or {},
-        window=settings.window,
-        price=Price(*settings.price) if settings.price else None,
-        timeout=settings.timeout,
-    )
+    inputs, options = open_inputs(settings), model_options(settings)
     async with AsyncExitStack() as stack:
 
         async def describe(backend: Backend) -> Backend:
@@ -146,6 +132,27 @@ async def open_session(settings: Settings) -> AsyncIterator[Session]:
             max_output_tokens=settings.max_output_tokens,
         )
         yield Session(settings, inputs, meter, judge, groups, store)
+
+
+def open_inputs(settings: Settings) -> Inputs:
+    return Inputs(
+        seed=settings.seed,
+        docs=existing(settings.docs, "--docs"),
+        questions=existing(settings.questions, "--questions"),
+        system=settings.system,
+        template=settings.template,
+    )
+
+
+def model_options(settings: Settings) -> ModelOptions:
+    return ModelOptions(
+        base_url=settings.base_url,
+        api_key_env=settings.api_key_env,
+        params=settings.params or {},
+        window=settings.window,
+        price=Price(*settings.price) if settings.price else None,
+        timeout=settings.timeout,
+    )
 
 
 def load_env() -> None:

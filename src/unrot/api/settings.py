@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY
 from functools import wraps
 from inspect import signature
+from math import prod
+from os.path import isfile
 from pathlib import Path
 from typing import Annotated, Any, Literal, ParamSpec, TypeVar
 
@@ -15,13 +17,13 @@ from pydantic.json_schema import WithJsonSchema
 
 from unrot.core.errors import InputError, explain_invalid
 from unrot.core.specs import parse_tokens
+from unrot.formats.limits import LONGEST_LENGTH, MOST_VARIANTS
+from unrot.formats.limits import MOST_TRIALS as MOST_TRIALS
+from unrot.formats.text import read_text
 
 P = ParamSpec("P")
 R = TypeVar("R")
 S = TypeVar("S", bound="Settings")
-
-LONGEST_LENGTH = 20_000_000
-MOST_TRIALS = 1_000_000
 
 
 def _length(value: object) -> int:
@@ -155,11 +157,24 @@ class Settings:
             raise InputError("--samples needs --lengths. A search chooses its own samples.")
         if self.batch and self.ray:
             raise InputError("--batch already hands the work to the provider. Leave out --ray.")
+        if prod(map(len, (self.sweep or {}).values())) > MOST_VARIANTS:
+            raise InputError(
+                f"The sweep is over the limit of {MOST_VARIANTS:,} combinations. Take fewer values."
+            )
         missing = [
             slot for slot in ("{context}", "{question}") if slot not in (self.template or slot)
         ]
         if missing:
             raise InputError(f"The template has no {' and no '.join(missing)}. Add where it goes.")
+
+
+def text_or_file(value: str, name: str) -> str:
+    """A system prompt or a template, as a flag or a config gives it."""
+    if isfile(value):  # noqa: PTH113  # unlike Path.is_file, it takes text too long to be a name
+        return read_text(Path(value)).strip()
+    if len(value.split()) == 1 and value.lower().endswith((".txt", ".md", ".j2", ".tmpl")):
+        raise InputError(f"{name}: {value} does not exist. Check the path.")
+    return value
 
 
 def checked(make: Callable[P, S], *args: P.args, **kwargs: P.kwargs) -> S:

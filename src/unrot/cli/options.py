@@ -1,7 +1,6 @@
 """Options that several commands share, and their translation into the api's arguments."""
 
 import json
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -104,10 +103,12 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing 
 
 def to_settings(flags: dict[str, Any]) -> dict[str, Any]:
     """Flags that were not given are left out, so that the api's defaults hold."""
+    from unrot.api.settings import text_or_file
+
     settings = {name: value for name, value in flags.items() if value not in (None, [], ())}
     for name in ("system", "template"):
         if name in settings:
-            settings[name] = _text_or_file(settings[name], f"--{name}")
+            settings[name] = text_or_file(settings[name], f"--{name}")
     if "params" in settings:
         pairs = _pairs(settings["params"], "--param").items()
         settings["params"] = {key: _json_or_text(value) for key, value in pairs}
@@ -128,15 +129,3 @@ def _json_or_text(value: str) -> Any:
         return json.loads(value)
     except ValueError:
         return value
-
-
-def _text_or_file(value: str, flag: str) -> str:
-    from os.path import isfile  # unlike Path.is_file, it takes text too long to be a name
-
-    from unrot.formats.text import read_text
-
-    if isfile(value):  # noqa: PTH113
-        return read_text(Path(value)).strip()
-    if len(value.split()) == 1 and value.lower().endswith((".txt", ".md", ".j2", ".tmpl")):
-        raise InputError(f"{flag}: {value} does not exist. Check the path.")
-    return value

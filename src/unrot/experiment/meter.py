@@ -66,6 +66,7 @@ class Meter:
         self.limits = Limits(window, LEAST_OUTPUT if backend.generates else 0)
         self.concurrency = min(concurrency, backend.max_concurrency or concurrency)
         self.has_answered = False
+        self.least_backoff = 0.0  # seconds before a further attempt
         self._retries = retries
         self._pacer = pacer or Pacer()
         self._max_output_tokens = max_output_tokens
@@ -161,6 +162,7 @@ class Meter:
                 billed += error.maybe_billed
                 backoff = min(_FIRST_BACKOFF * 2 ** (attempt - 1), _LONGEST_BACKOFF)
                 delay = max(error.retry_after or 0.0, backoff * random.uniform(0.5, 1))
+                delay = max(delay, self.least_backoff)
                 if delay > _LONGEST_WAIT:
                     self.stop(
                         ProviderUnusable(f"{error}\nThe server asks for a wait of {delay:,.0f} s.")

@@ -15,12 +15,12 @@ _Loader: type[yaml.SafeLoader] = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TYPED_TAGS = ("bool", "int", "float", "timestamp", "value")
 
 
-def read_yaml(path: str | Path, *, as_typed: bool = False) -> Any:
+def read_yaml(path: str | Path, *, as_typed: bool = False, max_bytes: int = MAX_YAML_BYTES) -> Any:
     """The file's one document; None if it is empty.
 
     With `as_typed`, every scalar but null is a string: `007`, `NO` and `1.10` stay as they are.
     """
-    text = read_data_text(path, MAX_YAML_BYTES)
+    text = read_data_text(path, max_bytes)
     try:
         _check_size(text)
         loader = _Loader(text)

@@ -69,7 +69,7 @@ class UuidChain(HaystackTask):
     async def score(self, case: Case, reply: Reply, judge: Model | None = None) -> Score:
         """The working may be shown, if it stays on the chain and the end comes first or last."""
         chain = case.notes["chain"]
-        named = [n for n in _UUID.findall(_DASHES.sub("-", reply.text.lower())) if n != chain[0]]
+        named = [n for n in uuids_in(reply.text) if n != chain[0]]
         strayed = {
             number for number, ids in enumerate(case.notes["decoys"], 1) if set(ids) & set(named)
         }
@@ -87,6 +87,10 @@ class UuidChain(HaystackTask):
 
     def _chain(self, rng: random.Random) -> list[str]:
         return [str(UUID(int=rng.getrandbits(128), version=4)) for _ in range(self.hops + 1)]
+
+
+def uuids_in(text: str) -> list[str]:
+    return _UUID.findall(_DASHES.sub("-", text.lower()))
 
 
 def _links(chain: list[str]) -> list[str]:

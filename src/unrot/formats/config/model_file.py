@@ -1,0 +1,100 @@
+"""niah's model config: which API to call, where, and with what parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from os.path import isfile  # unlike Path.is_file, it takes text too long to be a name
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from unrot.formats.config.source import Block, Source, unknown
+
+_USUAL_FOLDER = Path("configs/models")
+FAKE = "fake"
+_PROVIDERS = {
+    ("openai-python", "chat_completions"): "openai",
+    ("openai-python", "responses"): "openai-responses",
+    ("anthropic-python", "messages"): "anthropic",
+    ("cohere-python", "chat"): "cohere",
+    ("fake", "fake"): FAKE,
+}
+
+
+class Runtime(Block):
+    sdk: str
+    api: str
+    state: str = "manual_rolling"
+
+
+class Client(Block, extra="allow"):
+    api_key_env: str | None = None
+    base_url: str | None = None
+    base_url_env: str | None = None
+    timeout: float | None = Field(None, gt=0)
+
+
+class Request(Block, extra="allow"):
+    model: str = Field(min_length=1)
+    max_tokens: int | None = Field(None, ge=1)
+    temperature: float | None = None
+    stream: bool = False
+    timeout: float | None = Field(None, gt=0)  # the SDKs take it here, and do not send it
+
+
+class Pricing(Block):
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class ModelFile(Block):
+    id: str = Field(min_length=1)
+    runtime: Runtime
+    client: Client = Field(default_factory=Client)
+    request: Request
+    agent: dict[str, Any] = Field(default_factory=dict)
+    pricing: Pricing | None = None
+
+    @property
+    def provider(self) -> str:
+        return _PROVIDERS[self.runtime.sdk, self.runtime.api]
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return self.request.model_dump(exclude={"model", "stream", "timeout"}, exclude_none=True)
+
+
+def find_model_file(name: str, folders: Sequence[str | Path]) -> Path | None:
+    places = [Path(folder).expanduser() for folder in (_USUAL_FOLDER, *folders)]
+    named = [place / f"{name}{suffix}" for suffix in (".yaml", ".yml") for place in places]
+    return next(filter(isfile, [Path(name), *named]), None)
+
+
+def read_model_file(source: Source, warnings: list[str]) -> ModelFile:
+    blocks: dict[str, type[Block]] = {"": ModelFile, "runtime": Runtime, "pricing": Pricing}
+    with source.checking({name: list(block.model_fields) for name, block in blocks.items()}):
+        model = ModelFile.model_validate(source.data)
+    if (model.runtime.sdk, model.runtime.api) not in _PROVIDERS:
+        pairs = ", ".join(f"{sdk} with {api}" for sdk, api in _PROVIDERS)
+        given = f"{model.runtime.sdk} with {model.runtime.api}"
+        raise source.fault(["runtime"], f"there is no provider {given}. Choose from {pairs}")
+    for key in model.client.model_extra or {}:
+        # Going on without one of these would send the prompts to the wrong place.
+        if any(word in key.lower() for word in ("url", "base", "endpoint", "host", "key")):
+            raise source.fault(["client", key], unknown("key", key, list(Client.model_fields)))
+    if "extra_query" in model.params:
+        raise source.fault(["request", "extra_query"], "put the query in client.base_url instead")
+    warnings += [source.about(keys, problem) for keys, problem in _without_effect(model)]
+    return model
+
+
+def _without_effect(model: ModelFile) -> Iterator[tuple[list[str], str]]:
+    for key in model.client.model_extra or {}:
+        yield ["client", key], f"has no effect; those that do are {', '.join(Client.model_fields)}"
+    if model.agent:
+        yield ["agent"], "has no effect"
+    if model.runtime.state != Runtime.model_fields["state"].default:
+        yield ["runtime", "state"], "has no effect"
+    if model.request.stream:
+        yield ["request", "stream"], "is not sent. To stream, give the run `params: {stream: true}`"

@@ -1,0 +1,198 @@
+"""Needles, questions and answers. The default strings are niah's, so that results compare."""
+
+from __future__ import annotations
+
+import random
+from abc import abstractmethod
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Annotated, Any, ClassVar
+from uuid import UUID
+
+from pydantic import AfterValidator, Field, PrivateAttr
+
+from unrot.core.reply import Model, Reply
+from unrot.core.request import Document, Request
+from unrot.core.task import Case, Placement, Recipe, Score, Task
+from unrot.formats.results.niah_rows import seed_of
+from unrot.tasks.niah.haystack import Hay, Needle, assemble, count, place
+from unrot.tasks.niah.scores import niah_score, strict_score
+
+_PIZZA = "one of the secret ingredients needed to build the perfect pizza."
+
+
+def _filling(*slots: str, all_needed: bool = True) -> AfterValidator:
+    def check(template: str) -> str:
+        marks = {slot: f"\0{slot}\0" for slot in slots}
+        listed = " and ".join(f"{{{slot}}}" for slot in slots)
+        try:
+            filled = template.format(**marks)
+        except (LookupError, ValueError, AttributeError, TypeError):
+            raise ValueError(f"only {listed} can be filled in. Double any other brace") from None
+        if all_needed and not all(mark in filled for mark in marks.values()):
+            raise ValueError(f"it needs {listed}, or the answer is not in the prompt")
+        return template
+
+    return AfterValidator(check)
+
+
+_Text = Annotated[str, Field(pattern=r"\S")]
+
+
+@dataclass(frozen=True)
+class Puzzle:
+    needles: list[str]
+    question: str
+    expected: str
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+class NiahTask(Task):
+    """A recipe's length is that of the haystack alone, in cl100k_base."""
+
+    controls: ClassVar[tuple[()]] = ()
+    has_fixed_needles: ClassVar[bool] = False
+    inserter: ClassVar[str] = "single_depth"
+
+    snap_to_periods: bool = True
+    """Move each needle back, by up to 100 tokens, to just after a full stop."""
+    inserter_name: str | None = None
+    """A label for the row's recipe."""
+
+    _hay: Hay = PrivateAttr()
+
+    @abstractmethod
+    def puzzle(self, rng: random.Random) -> Puzzle: ...
+
+    def hiding_in(self, hay: Hay) -> None:
+        self._hay = hay
+
+    @property
+    def min_length(self) -> int:
+        return 1
+
+    def puzzle_of(self, recipe: Recipe) -> Puzzle:
+        seed = seed_of(recipe)
+        return self.puzzle(recipe.rng() if seed is None else random.Random(seed))
+
+    def start_of(self, recipe: Recipe) -> int:
+        """With fixed needles, the haystack is all that a seed can change."""
+        seed = seed_of(recipe)
+        return self._hay.start(seed) if self.has_fixed_needles and seed is not None else 0
+
+    def build(self, recipe: Recipe) -> Case:
+        puzzle = self.puzzle_of(recipe)
+        hay, needles = self._lay_out(recipe, puzzle)
+        context = assemble(hay, ((needle.text, needle.index) for needle in needles))
+        return Case(
+            self.frame(Request(documents=(Document(context),), query=puzzle.question)),
+            answers=(puzzle.expected,),
+            evidence=tuple(Placement(needle.text, needle.depth) for needle in needles),
+            notes=puzzle.metadata,
+        )
+
+    def describe(self, recipe: Recipe) -> dict[str, Any]:
+        """The fields of niah's row that say what was asked."""
+        puzzle, start = self.puzzle_of(recipe), self.start_of(recipe)
+        placements = [
+            {"text": n.text, "insertion_token_index": n.index, "actual_depth_percent": n.depth}
+            for n in self._lay_out(recipe, puzzle)[1]
+        ]
+        return {
+            "recipe": {
+                "haystack": self._hay.recorded | ({"start": start} if start else {}),
+                "inserter": self.inserter_name or self.inserter,
+                "needle_placements": placements,
+                "final_context_token_count": recipe.length + sum(map(count, puzzle.needles)),
+            },
+            "needle_metadata": puzzle.metadata,
+            "expected_answer": puzzle.expected,
+            "prompt_question": puzzle.question,
+        }
+
+    async def score(self, case: Case, reply: Reply, judge: Model | None = None) -> Score:
+        theirs = niah_score(case.answers[0], case.notes, reply.text)["value"]
+        return replace(strict_score(case, reply), metrics={"niah_score": theirs})
+
+    def _lay_out(self, recipe: Recipe, puzzle: Puzzle) -> tuple[list[int], list[Needle]]:
+        hay = self._hay.tokens(recipe.length, self.start_of(recipe))
+        return hay, place(hay, puzzle.needles, recipe.depth, self.snap_to_periods)
+
+
+class Single(NiahTask):
+    """One fixed sentence."""
+
+    name: ClassVar[str] = "single"
+    has_fixed_needles: ClassVar[bool] = True
+
+    needle_text: _Text = (
+        "The best thing to do in San Francisco is eat a sandwich and sit in Dolores Park on a "
+        "sunny day."
+    )
+    expected_answer: _Text = "eat a sandwich and sit in Dolores Park"
+    question_template: _Text = "What is the best thing to do in San Francisco?"
+
+    def puzzle(self, rng: random.Random) -> Puzzle:
+        return Puzzle([self.needle_text], self.question_template, self.expected_answer)
+
+
+class Multi(NiahTask):
+    """Several fixed sentences, each with a part of the answer."""
+
+    name: ClassVar[str] = "multi"
+    has_fixed_needles: ClassVar[bool] = True
+    inserter: ClassVar[str] = "even_spread"
+
+    needle_texts: list[_Text] = Field(
+        [f"Figs are {_PIZZA}", f"Prosciutto is {_PIZZA}", f"Goat cheese is {_PIZZA}"],
+        min_length=1,
+        max_length=10_000,
+    )
+    expected_fragments: list[_Text] = Field(["figs", "prosciutto", "goat cheese"], min_length=1)
+    question_template: _Text = "What are the secret ingredients needed to build the perfect pizza?"
+
+    def puzzle(self, rng: random.Random) -> Puzzle:
+        fragments = self.expected_fragments
+        metadata = {"expected_fragments": fragments}
+        return Puzzle(self.needle_texts, self.question_template, " / ".join(fragments), metadata)
+
+
+class Uuid(NiahTask):
+    """One UUID, chosen by the seed."""
+
+    name: ClassVar[str] = "uuid"
+
+    needle_template: Annotated[str, _filling("uuid")] = "The secret code is {uuid}."
+    question_template: _Text = "What is the secret code?"
+
+    def puzzle(self, rng: random.Random) -> Puzzle:
+        code = _uuid(rng)
+        needle = self.needle_template.format(uuid=code)
+        return Puzzle([needle], self.question_template, code, {"uuid": code})
+
+
+class UuidChain(NiahTask):
+    """Links from one UUID to the next, in order."""
+
+    name: ClassVar[str] = "uuid_chain"
+    inserter: ClassVar[str] = "even_spread"
+
+    chain_length: int = Field(5, ge=2, le=10_000)
+    """How many UUIDs, which is one more than the links."""
+    link_template: Annotated[str, _filling("prev", "next")] = "{prev} maps to {next}."
+    question_template: Annotated[_Text, _filling("start", all_needed=False)] = (
+        "What is the value associated with {start}?"
+    )
+
+    def puzzle(self, rng: random.Random) -> Puzzle:
+        chain = [_uuid(rng) for _ in range(self.chain_length)]
+        links = [self.link_template.format(prev=a, next=b) for a, b in pairwise(chain)]
+        question = self.question_template.format(start=chain[0])
+        return Puzzle(links, question, chain[-1], {"chain": chain, "start": chain[0]})
+
+
+def _uuid(rng: random.Random) -> str:
+    return str(UUID(int=rng.getrandbits(128), version=4))
+
+
+NIAH_TASKS: dict[str, type[NiahTask]] = {t.name: t for t in (Single, Multi, Uuid, UuidChain)}
