@@ -71,9 +71,10 @@ async def entries(
 
 
 def _sizes(least: int, length: int, window: int | None) -> list[int]:
-    """Up to three, ascending. The largest is a quarter of the working length at most."""
-    most = min(length // 4, (window or length) * 3 // 5)
-    fitting = [size for size in _SIZES if least <= size <= most]
+    """Up to three, ascending: a quarter of the working length at most, or half of a short one."""
+    fitting = [size for size in _SIZES if least <= size <= (window or length) * 3 // 5]
+    small = [size for size in fitting if size <= length // 4]
+    fitting = small if len(small) >= 3 else [size for size in fitting if size <= length // 2]
     step = 2 if len(fitting) >= 5 else 1
     return fitting[::-step][:3][::-1] or [least]
 
