@@ -9,6 +9,7 @@ from unrot.analysis.collect import collect
 from unrot.analysis.findings import find
 from unrot.analysis.gate import holds_up
 from unrot.api.check import check
+from unrot.policy import Policy
 
 
 def stored(name, *curves):
@@ -27,7 +28,7 @@ def run(name, outcome, lengths=LENGTHS, items=50, **fields):
         (perfect, 30, "32k", "passed", "at least 32,000"),
         (rotting(16_000), 100, "4k", "passed", "95% interval"),
         (rotting(3_000), 50, "16k", "failed", "effective length is about"),
-        (rotting(3_000), 50, "1M", "failed", "effective length is about"),
+        (rotting(3_000), 50, "100k", "failed", "effective length is about"),
         (rotting(8_000), 50, "8k", "inconclusive", "More samples"),
         (perfect, 2, "32k", "inconclusive", "More samples"),
         (perfect, 2, "1k", "inconclusive", "More samples"),
@@ -104,6 +105,39 @@ def test_every_curve_must_pass_unless_a_strategy_is_named():
     assert "not compared" in added.warnings[0]
     assert check(both, baseline=bare, strategy="retrieve").passed
     assert check(bare, baseline=both).status == "inconclusive"
+
+
+def test_a_tuned_run_is_judged_on_the_strategy_that_it_ships():
+    spec = "retrieve:budget=1000"
+    tuned = stored("tuned", grid(setup(), rotting(2_000)), grid(setup(strategy=spec), perfect))
+    Policy(strategy=spec).save("tuned.policy.json")
+    result = check(tuned, min_length="32k")
+    assert result.passed
+    assert spec in result.warnings[0]
+    assert check(tuned, min_length="32k", strategy="none").status == "failed"
+    Policy(strategy=None).save("tuned.policy.json")
+    assert check(tuned, min_length="32k").status == "failed"
+    Path("tuned.policy.json").write_text("{")
+    assert unrot("check", tuned, "--min-length", "32k").code == 2
+
+
+def test_a_length_past_the_window_fails_unless_a_strategy_may_get_round_it():
+    assert check(run("bare", perfect, window=33_000), min_length="64k").status == "failed"
+    wrapped = run("wrapped", perfect, window=33_000, strategy="retrieve")
+    assert check(wrapped, min_length="64k").status == "inconclusive"
+    assert check(run("understated", perfect, window=8_000), min_length="32k").passed
+
+
+def test_a_likely_loss_at_one_length_does_not_pass_on_the_mean():
+    new = run("new", lambda i, n: "wrong" if n == 32_000 and i < 6 else "correct", items=20)
+    result = check(new, baseline=run("old", perfect, items=20))
+    assert result.status == "inconclusive"
+    assert "At 32,000 tokens" in result.checks[0].reason
+
+
+def test_a_lower_bound_is_not_rounded_up():
+    result = check(run("new", perfect, (1_000, 128_000)), min_length="128k")
+    assert result.checks[0].reason == "Reliable to at least 128,000 tokens."
 
 
 def test_exit_codes_and_output():

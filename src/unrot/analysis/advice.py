@@ -6,7 +6,7 @@ from collections import Counter
 
 from unrot.analysis.findings import UNANSWERED, Findings
 from unrot.analysis.verdict import main_cause
-from unrot.analysis.wording import UNSCORED, about, failures, listed, percent
+from unrot.analysis.wording import UNSCORED, at_least, failures, listed, percent
 from unrot.core.trial import Setup
 
 _WEAK_WITH_EVIDENCE = 0.7
@@ -72,7 +72,7 @@ def next_step(found: Findings) -> str:
         safe = min(fit.low or fit.tokens, found.reliable_to or fit.tokens)
         cure = _cure(setup, fit.tokens)
         trying = f", or see what a strategy wins back: add {cure}" if cure else ""
-        return f"Keep prompts under {about(safe)} tokens{trying}."
+        return f"Keep prompts under {at_least(safe, [fit.baseline_length or 0])} tokens{trying}."
     longest = found.rows[-1].length
     if len(found.rows) == 1:
         return "Give `--lengths` several lengths, or search with `--max-length`."

@@ -9,7 +9,7 @@ from unrot.analysis.collect import Point, Series
 from unrot.analysis.effective_length import Estimate, Observation, estimate
 from unrot.analysis.result import EffectiveLength, LengthScore, Tally
 from unrot.analysis.tallies import by_control, by_length, grouped, well_scored
-from unrot.analysis.wording import about
+from unrot.analysis.wording import about, at_least
 
 UNANSWERED = ("empty", "output_cap")
 
@@ -41,6 +41,9 @@ class Findings:
     def reliable_to(self) -> int | None:
         fits = [self.fit, self.strict] if self.strict else [self.fit]
         return min(self.unbroken_to, *(claim(fit) for fit in fits)) or None
+
+    def at_least(self, length: int) -> str:
+        return at_least(length, [row.length for row in self.rows])
 
     @property
     def fell_before_baseline(self) -> bool:

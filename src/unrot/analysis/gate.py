@@ -17,7 +17,8 @@ from unrot.analysis.intervals import Interval, paired_interval
 from unrot.analysis.pairing import pair_trials
 from unrot.analysis.result import LengthScore
 from unrot.analysis.tallies import grouped
-from unrot.analysis.wording import UNSCORED, about, count, failures, percent, points, span
+from unrot.analysis.verdict import interval
+from unrot.analysis.wording import UNSCORED, about, at_least, count, failures, percent, points, span
 
 Status = Literal["passed", "failed", "inconclusive"]
 Ruling = tuple[Status, str]  # with the reason, in a sentence
@@ -60,12 +61,12 @@ def reaches(found: Findings, length: int) -> Ruling:
     least = min(filter(None, (found.fit, found.strict)), key=lambda fit: fit.low or 0)
     low, first = least.low or 0, found.kept[0]
     if low < length or (low == first.length and (first.low or 0) < _weakest(found)):
-        shown = f"Only {about(low)} tokens are" if low > first.length else "No length is"
+        shown = f"Only {found.at_least(low)} tokens are" if low > first.length else "No length is"
         limit = f"; the effective length is {_limit(least)}" if least.tokens else ""
         return "inconclusive", f"{shown} shown to be reliable{limit}. {_MORE}"
     if least.tokens:
         return "passed", f"The effective length is {_limit(least)}."
-    return "passed", f"Reliable to at least {about(low)} tokens."
+    return "passed", f"Reliable to at least {found.at_least(low)} tokens."
 
 
 def holds_up(new: Findings, old: Findings, *, margin: float, curves: int = 1) -> Ruling:
@@ -89,6 +90,11 @@ def holds_up(new: Findings, old: Findings, *, margin: float, curves: int = 1) ->
     told = _describe(change, pairs, longer)
     if change.low <= -margin:
         return "inconclusive", f"{told} A loss of {margin * 100:g} points is not ruled out. {_MORE}"
+    # A mean over all lengths would hide a collapse at one of them.
+    for length in pairs:
+        alone = _change(pairs, [length])
+        if alone.high < 0 and alone.mean <= -margin:
+            return "inconclusive", f"{_describe(alone, pairs, [length])} It may be noise. {_MORE}"
     return "passed", f"No clear loss. {told}"
 
 
@@ -105,6 +111,10 @@ def _cut_off(found: Findings, length: int) -> str:
     limits = [point.limit for point in points if point.outcome in _CUT_OFF and point.limit]
     if limits and found.unbroken_to < length and max(limits) < length:
         return f"The server takes only about {max(limits):,} tokens."
+    # A search stops short of the window, so no trial shows it. A strategy may get round it.
+    window = None if found.series.setup.strategy else found.series.window
+    if window and found.unbroken_to <= window < length:
+        return f"The window is only {window:,} tokens."
     return ""
 
 
@@ -184,16 +194,16 @@ def _shorter(new: Estimate, old: Estimate, curves: int) -> str:
     now, then = (np.interp(before, *zip(*fit.curve, strict=True)) for fit in (new, old))
     if log2(before / new.tokens) <= noise * stricter or now >= then:
         return ""
-    was = f"about {about(before)}" if old.tokens else f"at least {about(before)}"
+    was = (
+        f"about {about(before)}" if old.tokens else f"at least {at_least(before, dict(old.curve))}"
+    )
     return f"The effective length fell from {was} to {_limit(new)}."
 
 
 def _limit(fit: Estimate) -> str:
     if not fit.tokens:
         return f"under {fit.high:,} tokens"
-    low = about(fit.low or 0)
-    interval = f"{low} to {about(fit.high)}" if fit.high else f"from {low} up"
-    return f"about {about(fit.tokens)} tokens (95% interval {interval})"
+    return f"about {about(fit.tokens)} tokens ({interval(fit)})"
 
 
 def _sentence(text: str) -> str:

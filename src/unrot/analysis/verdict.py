@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from unrot.analysis.effective_length import Estimate
 from unrot.analysis.findings import UNANSWERED, Findings, claim
 from unrot.analysis.result import LengthScore
-from unrot.analysis.wording import SCORED, UNSCORED, about, listed, percent, span
+from unrot.analysis.wording import SCORED, UNSCORED, about, at_least, listed, percent, span
 
 _CAUSES = {
     "truncated": "the server truncated the prompt",
@@ -24,9 +24,9 @@ def sentences(found: Findings) -> list[str]:
     """The headline comes first."""
     window = found.series.window
     headline, *rest = _main(found)
-    headline += f"; the window is {window:,}." if window else "."
+    headline += f"; the window is {window:,}." if window and found.reliable_to else "."
     told = [headline, *rest, _gaps(found), _second_fit(found), _baseline(found)]
-    if found.series.setup.simulated and "simulated" not in headline:
+    if found.series.setup.simulated and not any("simulated" in each for each in told):
         told.append("The model is simulated.")
     return [sentence for sentence in told if sentence]
 
@@ -45,7 +45,7 @@ def brief(found: Findings) -> str:
     if reliable:
         cause = f", then {UNSCORED[main_cause(found.gaps)]}" if found.gaps else ""
         doubt = "unclear, " if fit.status == "insufficient_data" else ""
-        return f"{doubt}at least {_figure(found, reliable)}{cause}"
+        return f"{doubt}at least {found.at_least(reliable)}{cause}"
     if found.gaps or found.strict:
         return f"unknown ({UNSCORED[main_cause(found.gaps)]})" if found.gaps else "unknown"
     return "one length only" if len(found.rows) == 1 else "too few trials"
@@ -98,7 +98,7 @@ def _main(found: Findings) -> list[str]:
     if reliable == longest:
         return [f"{subject} is reliable to at least {reach}"]
     vouched = (
-        f"With so few trials, it is only shown to be reliable to at least {about(reliable)} tokens."
+        f"The trials so far show that it is reliable to at least {found.at_least(reliable)} tokens."
         if reliable
         else "There are too few trials to rule a fall out."
     )
@@ -119,7 +119,7 @@ def _cut_short(found: Findings) -> list[str]:
     if found.strict and reliable == found.strict.tokens:
         counted = f"if {_unanswered(found)} count as failures"
         return [f"{subject} is reliable to about {about(reliable)} tokens {counted}", scored]
-    return [f"{subject} is reliable to at least {_figure(found, reliable)} tokens", scored]
+    return [f"{subject} is reliable to at least {found.at_least(reliable)} tokens", scored]
 
 
 def _gaps(found: Findings) -> str:
@@ -163,19 +163,20 @@ def _phrase(fit: Estimate) -> str:
     if fit.status == "baseline_too_weak":
         return "the baseline is too weak to measure from"
     if claim(fit):
-        return f"the limit is past {about(claim(fit))} tokens"
+        return f"the limit is past {at_least(claim(fit), dict(fit.curve))} tokens"
     return "no limit is found" if fit.status == "beyond_tested" else "the limit is unknown"
 
 
+def interval(fit: Estimate) -> str:
+    (shortest, _), (longest, _) = fit.curve[0], fit.curve[-1]
+    low = at_least(fit.low or shortest, [shortest])
+    if not fit.high:
+        return f"95% interval {low} to over {longest:,}"
+    return f"95% interval {low} to {f'{longest:,}' if fit.high == longest else about(fit.high)}"
+
+
 def _estimate(fit: Estimate) -> str:
-    low = about(fit.low or fit.baseline_length or 0)
-    high = about(fit.high) if fit.high else f"over {fit.curve[-1][0]:,}"
-    return f"about {about(fit.tokens or 0)} tokens, 95% interval {low} to {high}"
-
-
-def _figure(found: Findings, length: int) -> str:
-    """A tested length is exact; any other is an estimate."""
-    return f"{length:,}" if any(row.length == length for row in found.rows) else about(length)
+    return f"about {about(fit.tokens or 0)} tokens, {interval(fit)}"
 
 
 def _subject(found: Findings) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 UNKNOWN = "–"
 
@@ -30,6 +30,12 @@ OUTCOMES = SCORED | UNSCORED
 def about(tokens: float) -> str:
     """Two significant figures: an estimate has no more."""
     return f"{float(f'{tokens:.2g}'):,.0f}"
+
+
+def at_least(tokens: int, tested: Collection[int] = ()) -> str:
+    """A lower bound is never rounded up. A tested length is exact."""
+    step = 1 if tokens in tested else 10 ** max(len(str(tokens)) - 2, 0)
+    return f"{tokens // step * step:,}"
 
 
 def percent(share: float | None) -> str:

@@ -12,9 +12,10 @@ from unrot.analysis import labels
 from unrot.analysis.collect import collect
 from unrot.analysis.findings import Findings, find
 from unrot.analysis.gate import Check, Status, holds_up, reaches, worst
-from unrot.api.results import _sources, _trials
+from unrot.api.results import read_results
 from unrot.core.errors import InputError
 from unrot.core.specs import parse_tokens
+from unrot.policy import Policy
 from unrot.report.text import printable
 
 __all__ = ["CheckResult", "check"]
@@ -74,8 +75,9 @@ def check(
 ) -> CheckResult:
     """Check that every curve of a run is reliable to `min_length`, or no worse than in `baseline`.
 
-    `strategy` picks the curves of one strategy, or with "none" the bare model's. To pass against
-    a baseline, the trials must rule out a loss of `margin` in the mean score.
+    `strategy` picks the curves of one strategy, or with "none" the bare model's. A run of `tune`
+    is judged on its policy's strategy. To pass against a baseline, the trials must rule out a loss
+    of `margin` in the mean score.
     """
     if min_length is None and baseline is None:
         raise InputError("Say what to check: --min-length 32k, --baseline OLD_RUN, or both.")
@@ -84,6 +86,8 @@ def check(
     length = None if min_length is None else parse_tokens(min_length)
     warnings: list[str] = []
     everything = _read(run, warnings)
+    if not strategy and (strategy := _shipped(run)):
+        warnings.append(f"Only the policy's strategy was checked: {strategy}.")
     if not (curves := _using(everything, strategy)):
         known = ", ".join(
             dict.fromkeys(each.series.setup.strategy or "none" for each in everything)
@@ -97,7 +101,8 @@ def check(
     if baseline is not None:
         earlier = _read(baseline, [])
         # A strategy that is new is held to whatever was shipped before.
-        checks += _against(curves, _using(earlier, strategy) or earlier, margin, warnings)
+        earlier = _using(earlier, strategy) or _using(earlier, _shipped(baseline))
+        checks += _against(curves, earlier, margin, warnings)
     if any(found.series.setup.simulated for found in curves):
         warnings.append("The model is simulated.")
     return CheckResult(
@@ -109,10 +114,24 @@ def check(
 
 
 def _read(run: str | Path, warnings: list[str]) -> list[Findings]:
-    everything, _ = collect(_trials(_sources([run]), warnings))
+    everything, _ = collect(read_results([run], warnings))
     if not everything:
         raise InputError(f"{run} holds no trials. Run the measurement again to finish it.")
     return [find(series, series.setup.retain) for series in everything]
+
+
+def _shipped(run: str | Path) -> str | None:
+    """The strategy that `unrot tune` chose, if it made this run. The strategy is not loaded."""
+    path = Path(run).expanduser()
+    file = path / "policy.json" if path.is_dir() else path.with_suffix(".policy.json")
+    if not file.is_file():
+        return None
+    try:
+        return Policy.model_validate_json(file.read_bytes()).strategy or "none"
+    except (OSError, ValueError):
+        raise InputError(
+            f"{file} cannot be read as a policy. Restore it, or say what to check with --strategy."
+        ) from None
 
 
 def _using(curves: Sequence[Findings], strategy: str | None) -> list[Findings]:
