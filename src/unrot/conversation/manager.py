@@ -20,7 +20,7 @@ from unrot.conversation.callbacks import Callback, Calls, finish, finish_async
 from unrot.conversation.folding import pins_in, save_notes
 from unrot.conversation.frame import Frame, read_system, thinking_rule
 from unrot.conversation.messages import parse, ref_of
-from unrot.conversation.prepared import Desk, OverLimit, Prepared, Stalled
+from unrot.conversation.prepared import Desk, OverLimit, Prepared, repeating
 from unrot.conversation.records import Health
 from unrot.conversation.replay import Replay
 from unrot.conversation.settings import Settings
@@ -156,7 +156,7 @@ class Manager:
         if prepared.health.tokens > request.frame.limit:
             raise OverLimit(prepared)
         if 0 < self.settings.max_repeats <= idle:
-            raise Stalled(prepared, idle)
+            raise repeating(prepared, idle)
         return prepared
 
     def _summarizing(self, work: Work[None]) -> Calls[None]:

@@ -186,7 +186,7 @@ def _parse_item(item: Json) -> Parsed:
         )
     elif item.get("call_id"):
         arguments = as_json(item.get("arguments", item.get("input", item.get("action", ""))))
-        parsed.calls.append(ToolCall(item["call_id"], item.get("name", kind), arguments))
+        parsed.calls.append(ToolCall(item["call_id"], item.get("name") or kind, arguments))
         parsed.tokens += OFFLINE.count(parsed.calls[0].name + arguments)
     elif sealed := item.get("encrypted_content"):
         parsed.tokens += len(sealed) // _CHARS_PER_SEALED_TOKEN

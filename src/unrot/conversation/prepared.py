@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from unrot.conversation import tools
 from unrot.conversation.archive import Archive, Archived
@@ -16,9 +16,7 @@ from unrot.conversation.shelf import Shelf
 from unrot.core.errors import ContextOverflow, InputError, UnrotError
 from unrot.core.request import ToolCall
 
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
+MOST_LOOKUPS = 24  # in a row, which is enough to page through a long result
 _NOT_RUN = "Not run yet. Call it again if you still need it."
 
 
@@ -143,12 +141,25 @@ class OverLimit(ContextOverflow):
 
 
 class Stalled(UnrotError):
-    """The agent fills its context again and again with calls that it has already made."""
+    """The agent goes round in circles. `prepared` is the request that would have been sent."""
 
-    def __init__(self, prepared: Prepared, batches: int) -> None:
-        super().__init__(
-            f"The context was filled and cut {batches} times in a row by calls that had already "
-            "been made, with the same results. Add a user message to redirect the agent, raise "
-            "the limit, or set max_repeats=0."
-        )
+    def __init__(self, message: str, prepared: Prepared) -> None:
+        super().__init__(message)
         self.prepared = prepared
+
+
+def repeating(prepared: Prepared, batches: int) -> Stalled:
+    return Stalled(
+        f"The context was filled and cut {batches} times in a row by calls that had already been "
+        "made, with the same results. Add a user message to redirect the agent, raise the limit, "
+        "or set max_repeats=0.",
+        prepared,
+    )
+
+
+def too_many_lookups(prepared: Prepared) -> Stalled:
+    return Stalled(
+        f"The model called the manager's tools more than {MOST_LOOKUPS} times in a row without "
+        "going on. Add a user message to redirect it, or raise the limit.",
+        prepared,
+    )

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal
 from unrot.conversation import Event, Manager, OverLimit, Prepared, Stalled
 from unrot.conversation.callbacks import Callback
 from unrot.conversation.messages import Json
+from unrot.conversation.prepared import MOST_LOOKUPS, too_many_lookups
 from unrot.conversation.settings import Settings
 from unrot.conversation.tools import schema_of
 from unrot.core.reply import Edit, Model, Reply
@@ -17,7 +18,6 @@ from unrot.strategies.base import BaseStrategy, with_edit
 from unrot.strategies.inner import fault_in
 
 _DEFAULT_BUDGET = 2000  # as for the other strategies
-_MOST_LOOKUPS = 8
 
 
 class Manage(BaseStrategy, Settings):
@@ -79,8 +79,8 @@ class Manage(BaseStrategy, Settings):
             reply = await model(_as_request(prepared, request, history))
             if not request.tools or not any(prepared.owns(c.name) for c in reply.tool_calls):
                 return _recorded(reply, prepared, events, lookups, stalled=False)
-            if lookups == _MOST_LOOKUPS:
-                reply = Reply(f"Stopped: {lookups} archive lookups in a row.", usage=reply.usage)
+            if lookups == MOST_LOOKUPS:
+                reply = Reply(f"Stopped: {too_many_lookups(prepared)}", usage=reply.usage)
                 break
             work = _follow_up(prepared, reply)
         return _recorded(reply, prepared, events, lookups, stalled=True)

@@ -1,0 +1,177 @@
+"""The manager as LangChain middleware: `create_agent(model, tools, middleware=[Middleware()])`."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from unrot.conversation.manager import Call, Manager
+from unrot.conversation.messages import Json, as_json
+from unrot.conversation.prepared import MOST_LOOKUPS, Prepared, too_many_lookups
+from unrot.core.errors import InputError, missing_extra
+
+try:
+    from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+    from langchain_core.messages import (
+        AIMessage,
+        BaseMessage,
+        ToolMessage,
+        convert_to_messages,
+        message_to_dict,
+        messages_from_dict,
+    )
+    from langchain_core.utils.function_calling import convert_to_openai_tool
+except ImportError as error:
+    raise missing_extra("The LangChain middleware", "langchain") from error
+
+__all__ = ["Middleware"]
+
+_ROLES = {"human": "user", "ai": "assistant"}
+_CALL_BLOCKS = ("tool_use", "tool_call", "function_call")  # they repeat `tool_calls`
+
+
+class Middleware(AgentMiddleware):
+    """Edits what the model is sent, and leaves the agent's state whole.
+
+    Give a Manager, or the options of one. With no limit, the window in the model's profile is used.
+    """
+
+    def __init__(
+        self,
+        manager: Manager | None = None,
+        *,
+        on_request: Callable[[Prepared], object] | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__()
+        if manager is not None and options:
+            raise InputError("Give Middleware a Manager or the options of one, not both.")
+        if options.keys() & {"budget", "effective_length", "window"}:
+            manager = Manager(**options)
+        self._manager, self._options, self._on_request = manager, options, on_request
+        self._by_window: dict[int | None, Manager] = {}
+
+    def wrap_model_call(
+        self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]
+    ) -> ModelResponse:
+        turn = _Turn(request)
+        prepared = self._manager_for(request).prepare(turn.messages, **turn.call)
+        for _ in range(MOST_LOOKUPS + 1):
+            response = handler(self._sent(turn, prepared))
+            again = prepared.follow_up(_reply(response, prepared))
+            if again is None:
+                return response
+            prepared = again
+        raise too_many_lookups(prepared)
+
+    async def awrap_model_call(
+        self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[ModelResponse]]
+    ) -> ModelResponse:
+        turn = _Turn(request)
+        prepared = await self._manager_for(request).aprepare(turn.messages, **turn.call)
+        for _ in range(MOST_LOOKUPS + 1):
+            response = await handler(self._sent(turn, prepared))
+            again = await prepared.afollow_up(_reply(response, prepared))
+            if again is None:
+                return response
+            prepared = again
+        raise too_many_lookups(prepared)
+
+    def _manager_for(self, request: ModelRequest) -> Manager:
+        if self._manager is not None:
+            return self._manager
+        window = (request.model.profile or {}).get("max_input_tokens")
+        if window not in self._by_window:
+            self._by_window[window] = Manager(window=window, **self._options)
+        return self._by_window[window]
+
+    def _sent(self, turn: _Turn, prepared: Prepared) -> ModelRequest:
+        if self._on_request:
+            self._on_request(prepared)
+        return turn.edited(prepared)
+
+
+class _Turn:
+    """One model call, as the manager reads it and back again."""
+
+    def __init__(self, request: ModelRequest) -> None:
+        self._request, model = request, request.model
+        answered = {m.tool_call_id for m in request.messages if isinstance(m, ToolMessage)}
+        self.messages = [
+            {**_as_chat(message, answered), "place": place}
+            for place, message in enumerate(request.messages)
+        ]
+        schemas = [t if isinstance(t, dict) else convert_to_openai_tool(t) for t in request.tools]
+        self._tools = {id(s): tool for s, tool in zip(schemas, request.tools, strict=True)}
+        name = getattr(model, "model_name", None) or getattr(model, "model", None)
+        room = request.model_settings.get("max_tokens") or getattr(model, "max_tokens", None)
+        self.call = Call(
+            system=request.system_message and request.system_message.content,
+            tools=schemas,
+            max_output_tokens=room if isinstance(room, int) else None,
+            model=name if isinstance(name, str) else None,
+            shape="openai",
+        )
+
+    def edited(self, prepared: Prepared) -> ModelRequest:
+        messages: list[Any] = [self._restored(message) for message in prepared.messages]
+        tools = [self._tools.get(id(schema), schema) for schema in prepared.tools or ()]
+        return self._request.override(messages=messages, tools=tools)
+
+    def _restored(self, shown: Json) -> BaseMessage:
+        source: BaseMessage
+        if "place" in shown:
+            source = self._request.messages[shown["place"]]
+            if shown is self.messages[shown["place"]]:
+                return source
+        elif "source" in shown:
+            [source] = messages_from_dict([shown["source"]])
+        else:
+            return convert_to_messages([shown])[0]
+        content = shown["content"]
+        if isinstance(source, AIMessage) and isinstance(content, list):
+            if any(map(_is_signed, content)):
+                return source
+            content = [block for block in source.content if not _is_signed(block)] or content
+        return source.model_copy(update={"content": content})
+
+
+def _reply(response: ModelResponse, prepared: Prepared) -> list[Json]:
+    """In full, since an exchange with the manager's tools is not kept in the agent's state."""
+    said = [message for message in response.result if isinstance(message, AIMessage)]
+    if not any(prepared.owns(call["name"]) for m in said for call in m.tool_calls):
+        return []
+    return [{**_as_chat(message, set()), "source": message_to_dict(message)} for message in said]
+
+
+def _as_chat(message: BaseMessage, answered: set[str]) -> Json:
+    role = getattr(message, "role", None) or _ROLES.get(message.type, message.type)
+    if isinstance(message, ToolMessage):
+        return {"role": "tool", "tool_call_id": message.tool_call_id, "content": message.content}
+    if not isinstance(message, AIMessage):
+        return {"role": role, "content": message.content}
+    unparsed = [call for call in message.invalid_tool_calls if call["id"] in answered]
+    every: list[Any] = [*message.tool_calls, *unparsed]
+    calls = [
+        {"id": c["id"], "function": {"name": c["name"] or "", "arguments": as_json(c["args"])}}
+        for c in every
+    ]
+    content = message.content if isinstance(message.content, str) else _blocks(message.content)
+    return {"role": "assistant", "content": content, "tool_calls": calls}
+
+
+def _blocks(content: Sequence[Any]) -> list[Any]:
+    kept = [b for b in content if isinstance(b, str) or b.get("type") not in _CALL_BLOCKS]
+    return [
+        {"type": "thinking", "thinking": block.get("reasoning", ""), **block["extras"]}
+        if _is_signed(block) and block["type"] == "reasoning"
+        else block
+        for block in kept
+    ]
+
+
+def _is_signed(block: Any) -> bool:
+    """Anthropic's thinking, as it comes or as one of LangChain's standard blocks."""
+    kind = block.get("type") if isinstance(block, dict) else None
+    is_standard = kind == "reasoning" and "signature" in block.get("extras", {})
+    return is_standard or kind in ("thinking", "redacted_thinking")
