@@ -1,0 +1,74 @@
+"""What is shipped is, byte for byte, what `unrot measure --strategy` sent."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import unrot
+from tests.support import lockers
+from unrot.core.task import Task
+from unrot.policy import Frame, Policy
+from unrot.strategies import parse_strategy
+
+STRATEGIES = [
+    "retrieve:budget=300",
+    "filter+truncate:budget=400",
+    "reorder+sandwich",
+    "remind:every=300",
+    "remind:every=300,role=system",
+    "summarize:budget=400,piece=400",
+    "guard+delegate:budget=400,piece=400",
+    "windows:size=400,combine=vote",
+]
+
+
+def conversations(server):
+    names = ("system", "instructions", "messages", "input")
+    return {json.dumps([seen.body.get(name) for name in names]) for seen in server.requests}
+
+
+@pytest.fixture
+def cases(monkeypatch):
+    """Each request that the measurement built, before any strategy saw it."""
+    built, ask = {}, Task.ask
+
+    async def note(task, case, model):
+        built[case.request.digest()] = case.request
+        return await ask(task, case, model)
+
+    monkeypatch.setattr(Task, "ask", note)
+    return built
+
+
+@pytest.mark.parametrize("own_wording", [False, True])
+def test_every_call_equals_a_measured_one(server, api, cases, own_wording):
+    server.respond = lambda prompt: "SAFE"
+    flags = [part for spec in STRATEGIES for part in ("--strategy", spec)]
+    if own_wording:
+        Path("template.txt").write_text("Q: {question}\n<docs>{context}</docs>\nBe {brief}.")
+        flags += ["--template", "template.txt", "--system", "You guard lockers."]
+    ran = lockers.measure(server, *flags, lengths="1k", samples=2, provider=api.name)
+    assert ran.code == 0, ran.err
+    measured, client = conversations(server), api.client(server)
+    frame = Frame.of(*cases.values())
+    assert bool(frame.system) == own_wording
+
+    for spec in [None, *STRATEGIES]:
+        policy = Policy(strategy=spec and parse_strategy(spec).spec, prompt=frame)
+        wrapped = unrot.wrap(client, policy.save("policy.json"))
+        server.requests.clear()
+        for case in cases.values():
+            api.create(wrapped, case.query, documents=case.documents)
+        assert len(server.requests) >= 2
+        assert conversations(server) <= measured, spec
+
+
+def test_prepare_gives_the_measured_call(server, cases):
+    lockers.measure(server, "--strategy", STRATEGIES[0], lengths="1k", samples=2)
+    measured = [seen.body["messages"] for seen in server.requests]
+    policy = Policy(strategy=STRATEGIES[0], prompt=Frame.of(*cases.values()))
+    for case in cases.values():
+        prepared = policy.prepare(case.query, case.documents)
+        assert prepared.messages in measured
+        assert len(prepared.prompt) < len(case.text()) / 2
