@@ -41,7 +41,7 @@ def run_contest(seed, *, bare, first, reserves=(), baseline=0.95, choose=30, con
 
     samples = range(choose), range(choose, choose + confirm)
     schedule = Schedule(_arm(None), candidates, (SHORT, LONG), LONG, (50,), *samples)
-    contest = Contest(schedule, ask, available)
+    contest = Contest(schedule, ask, available, lambda *_: schedule.confirming)
     asyncio.run(contest.run())
     return contest, list(asked)
 

@@ -19,9 +19,10 @@ def rots(prompt):
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "dummy")
     write_questions(count=30)
     with MockServer(rots) as running:
+        for name, value in running.env.items():
+            monkeypatch.setenv(name, value)
         yield running
 
 
@@ -66,10 +67,13 @@ def test_a_model_that_does_not_rot_is_left_alone(server):
 
 
 def test_a_winner_that_only_suits_the_items_it_was_chosen_on_is_not_shipped(server):
-    tune(server)
-    chosen_on = {row["question"] for row in stored("run.tryouts.jsonl")}
-    server.respond = lambda prompt: rots(prompt) if any(q in prompt for q in chosen_on) else "No."
-    found = tune(server, "--out", "other.jsonl").json
+    def knows_the_first_eight(prompt):
+        asked = (seen.prompt.rpartition("Question:")[2] for seen in server.requests)
+        known = [each for each in dict.fromkeys(asked) if "locker" in each][:8]
+        return rots(prompt) if prompt.rpartition("Question:")[2] in known else "No."
+
+    server.respond = knows_the_first_eight
+    found = tune(server).json
     assert found["tryouts"][0]["score"] == 1
     assert (found["decision"], found["strategy"]) == ("change_nothing", None)
     assert found["policy"]["measured"] is None
@@ -162,7 +166,7 @@ def test_named_candidates_replace_ours_and_get_sizes():
     [("postmortems", "filter+"), ("monitor", "flag=violation"), ("chat-memory", "manage:")],
 )
 def test_candidates_suit_the_task(task, candidate):
-    assert candidate in simulated("--task", task, "--dry-run").json["warnings"][1]
+    assert candidate in simulated("--task", task, "--dry-run").json["warnings"][2]
 
 
 def test_a_candidate_that_cannot_be_downloaded_does_not_end_the_run(tmp_path):

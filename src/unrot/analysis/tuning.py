@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from unrot.analysis.intervals import paired_interval
 from unrot.analysis.tallies import well_scored
 
-Fate = Literal["chosen", "outscored", "dropped", "failed", "unavailable", "not_tried"]
+Fate = Literal["chosen", "finalist", "dropped", "failed", "unavailable", "not_tried"]
 
 # Between close scores the cheaper prompt wins: each doubling of tokens must earn this much.
 _PRICE_OF_DOUBLING = 0.01

@@ -62,18 +62,12 @@ class _NotStored(Exception):
 async def _open(settings: TuneSettings) -> AsyncIterator[_Job]:
     async with open_session(replace(settings, strategies=())) as session:
         plan = await plan_tuning(session, settings)
-        full, schedule = plan.full, plan.within_budget(session)
+        full, schedule = plan.full, plan.within_budget()
         arms = [candidate.arm for candidate in full.candidates]
         tryouts = {cell.id for arm in arms for cell in full.cells(arm, full.length, full.choosing)}
         own = {cell.id for arm in arms for cell in full.final(arm, full.confirming)}
         own |= tryouts | {cell.id for cell in (*plan.first, *full.curve())}
         store = session.store = TuningStore(session.store.path, own, tryouts)
-        if (schedule.choosing, schedule.confirming) != (full.choosing, full.confirming):
-            session.inputs.warn(
-                f"To fit the budget, the choice is made on {len(schedule.choosing)} items and "
-                f"confirmed on {len(schedule.confirming)}, in place of {len(full.choosing)} and "
-                f"{len(full.confirming)}. A small gain can go unnoticed."
-            )
         yield _Job(session, store, plan, schedule, _policy_path(settings, store))
 
 
@@ -103,21 +97,25 @@ async def _forecast(job: _Job, ledger: Ledger) -> Forecast:
         return True
 
     plan, schedule = job.plan, job.schedule
-    replay = Contest(schedule, stored, assumed)
+    replay = Contest(schedule, stored, assumed, plan.affordable)
     left = plan.dearest(schedule)
     try:
         await replay.run()
         left = iter(())
     except _NotStored:
         if replay.winner:
-            left = schedule.final(replay.winner.arm, schedule.confirming)
+            left = schedule.final(replay.winner.arm, replay.confirming)
     price = plan.price(
         (cell for cell in left if cell.id not in ledger.done),
         with_first=any(cell.id not in ledger.done for cell in plan.first),
     )
     labels = [", ".join(candidate.label for candidate in heat) for heat in schedule.heats]
+    fresh = f"{len(schedule.confirming)}" + " or more" * (
+        schedule.confirming != plan.full.confirming
+    )
     notes = [
         "That is if the dearest candidates keep winning. Most runs need less.",
+        f"The choice is made on {len(schedule.choosing)} items, and confirmed on {fresh}.",
         f"Candidates: {labels[0]}.",
         *([f"Only if those fall short: {labels[1]}."] if labels[1] else []),
     ]
@@ -156,7 +154,7 @@ async def _contest(job: _Job, runner: Runner) -> tuple[Contest, bool]:
             return False
         return True
 
-    contest = Contest(job.schedule, ask, available)
+    contest = Contest(job.schedule, ask, available, job.plan.affordable)
     with suppress(BudgetExhausted):
         await session.calibrate(runner)
         save_manifest(session, runner.ledger, [], [])
@@ -216,7 +214,16 @@ def _finish(job: _Job, runner: Runner, contest: Contest, out_of_budget: bool) ->
 
 def _warn_of_gaps(job: _Job, contest: Contest) -> None:
     warn, planned = job.session.inputs.warn, {c.label for c in job.schedule.candidates}
-    left_out = [c.label for c in job.plan.full.candidates if c.label not in planned]
+    full = job.plan.full
+    for verb, used, usual in (
+        ("made", job.schedule.choosing, full.choosing),
+        ("confirmed", contest.confirming or full.confirming, full.confirming),
+    ):
+        if used != usual:
+            warn(
+                f"To fit the budget, the choice was {verb} on {len(used)} items, not {len(usual)}."
+            )
+    left_out = [c.label for c in full.candidates if c.label not in planned]
     if left_out and contest.needed_reserves:
         warn(f"The budget could not pay for trying {listed(left_out)}.")
     if failed := [label for label, fate in contest.fates.items() if fate == "failed"]:

@@ -14,6 +14,7 @@ from unrot.api.tune_settings import FEWEST_TO_CONFIRM, TuneSettings
 from unrot.core.errors import InputError
 from unrot.core.request import Request
 from unrot.core.task import Task
+from unrot.experiment.budget import Budget
 from unrot.experiment.calibration import needs_calibration, probe_cells
 from unrot.experiment.cells import DEFAULT_DEPTHS, GROUP_SIZE, Arm, Cell
 from unrot.experiment.forecast import Forecast, Forecaster
@@ -23,7 +24,7 @@ from unrot.experiment.tuning import Candidate, Schedule
 _CHOOSE_ON = 30
 _SHARE_TO_CHOOSE_ON = 0.4
 _FEWEST_TO_CHOOSE = 2
-_SMALLEST_CONTEST = 6, 12  # items to choose and to confirm on, that a budget may shrink to
+_SMALLEST_CONTEST = 6, 10  # items to choose and to confirm on, that a budget may shrink to
 _USUAL_SHORTEST = 256
 _MOST_STEPS = 5
 _PREVIEWS = 4
@@ -37,6 +38,7 @@ class TunePlan:
     prices: dict[tuple[str, int], Forecast]  # of one trial, by curve and length
     first: Sequence[Cell]  # calibration and controls
     first_price: Forecast
+    budget: Budget | None
 
     def price(self, cells: Iterable[Cell], *, with_first: bool = True) -> Forecast:
         parts = [self.prices[cell.arm.key, cell.recipe.length] for cell in cells]
@@ -50,17 +52,27 @@ class TunePlan:
         )
 
     def dearest(self, schedule: Schedule) -> Iterator[Cell]:
-        return schedule.dearest(lambda c: self.prices[c.arm.key, c.recipe.length].input_tokens)
+        return schedule.dearest(lambda cell: self._needed(self.price([cell], with_first=False)))
 
-    def within_budget(self, session: Session) -> Schedule:
+    def affordable(self, winner: Arm, paid_for: Iterable[Cell]) -> range:
+        """By expected prices and not by the purse, so that a resumed run decides the same."""
+        fresh = self.full.confirming
+        each = self._needed(self.price(self.full.final(winner, fresh[:1]), with_first=False))
+        if self.budget is None or not each:
+            return fresh
+        return fresh[: int((self.budget.amount - self._needed(self.price(paid_for))) / each)]
+
+    def _needed(self, price: Forecast) -> float:
+        in_dollars = self.budget and self.budget.unit == "usd"
+        return (price.cost_usd or 0.0 if in_dollars else price.input_tokens) / _PLANNED_SHARE
+
+    def within_budget(self) -> Schedule:
         """The largest contest that fits even if the dearest candidates keep winning."""
-        budget = session.meter.purse.budget
+        budget = self.budget
         if budget is None:
             return self.full
         for schedule in _smaller(self.full):
-            price = self.price(self.dearest(schedule))
-            needed = price.input_tokens if budget.unit == "tokens" else price.cost_usd or 0.0
-            needed /= _PLANNED_SHARE
+            needed = self._needed(self.price(self.dearest(schedule)))
             if needed <= budget.amount:
                 return schedule
         enough = 1.06 * needed  # so that rounding cannot take it under
@@ -112,7 +124,8 @@ async def plan_tuning(session: Session, settings: TuneSettings) -> TunePlan:
     schedule = replace(schedule, candidates=candidates)
     first = probe_cells(bare) if needs_calibration(backend) else []
     first += controls(session, schedule)
-    return TunePlan(schedule, [case.request for case in cases], prices, first, await price(first))
+    requests, budget = [case.request for case in cases], session.meter.purse.budget
+    return TunePlan(schedule, requests, prices, first, await price(first), budget)
 
 
 def controls(session: Session, schedule: Schedule) -> list[Cell]:
@@ -168,11 +181,15 @@ def _split(settings: TuneSettings, task: Task) -> tuple[range, range]:
 
 
 def _smaller(full: Schedule) -> Iterator[Schedule]:
-    """Fewer items, down to a half; then without the reserves that read the whole context."""
+    """Fewer items, down to a half; then without the dear reserves; then without any."""
     frugal = [c for c in full.candidates if not c.reserve or c.tokens < full.length / 2]
     choose, confirm = _SMALLEST_CONTEST
-    for candidates, least in ((full.candidates, 50), (frugal, 0)):
-        for percent in range(100, least - 1, -2):
+    for candidates, most, least in (
+        (full.candidates, 100, 50),
+        (frugal, 100, 20),
+        (full.heats[0], 30, 0),
+    ):
+        for percent in range(most, least - 1, -2):
             yield replace(
                 full,
                 candidates=candidates,

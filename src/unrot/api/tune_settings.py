@@ -22,7 +22,7 @@ class TuneSettings(Settings):
     _: KW_ONLY
     length: Length | None = None
     """The working length. By default `max_length`, or the longest of `lengths`."""
-    confirm: Annotated[int, Field(ge=FEWEST_TO_CONFIRM, le=100_000)] = 100
+    confirm: Annotated[int, Field(ge=FEWEST_TO_CONFIRM, le=10_000)] = 100
     """Fresh items to confirm the winner on."""
     policy: str | Path | None = None
     """Where to write the policy. By default policy.json in the run's folder."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import ceil
 
@@ -12,6 +12,7 @@ from unrot.experiment.cells import Arm, Cell, sample_cell
 from unrot.experiment.runner import Done
 
 _FIRST_ROUND = 6
+_FEWEST_TO_GIVE_UP = 20
 _RESTORED = 0.9  # of the baseline: past this, dearer strategies have little left to win
 
 Ask = Callable[[Sequence[Cell]], Awaitable[Sequence[Done]]]
@@ -35,7 +36,7 @@ class Schedule:
     length: int  # the working length, which is among them
     depths: Sequence[float]
     choosing: range  # sample numbers
-    confirming: range
+    confirming: range  # the least: what the tryouts save goes to more
 
     @property
     def heats(self) -> list[list[Candidate]]:
@@ -86,13 +87,16 @@ class Contest:
     schedule: Schedule
     ask: Ask
     available: Callable[[Candidate], Awaitable[bool]]
+    # The samples that the winner can be confirmed on, after paying for the trials so far.
+    affordable: Callable[[Arm, Iterable[Cell]], range]
     baseline: Standing | None = None
     bare: Standing | None = None
     standings: dict[str, Standing] = field(default_factory=dict)  # by the candidate's label
     fates: dict[str, Fate] = field(default_factory=dict)
     winner: Candidate | None = None
+    confirming: range = range(0)
     confirmation: Confirmation | None = None
-    confirmed: range = range(0)  # the samples behind it
+    confirmed: range = range(0)  # the samples behind it: all of `confirming`, or its first half
     needed_reserves: bool = False
     finished: bool = False  # false where failed calls or a stop left the question open
 
@@ -108,10 +112,7 @@ class Contest:
         if self.winner:
             await self._confirm(self.winner.arm)
         else:
-            self.finished = "failed" not in self.fates.values() or self._any_was_scored()
-
-    def _any_was_scored(self) -> bool:
-        return bool({"outscored", "dropped"} & set(self.fates.values()))
+            self.finished = set(self.fates.values()) - {"unavailable"} != {"failed"}
 
     async def _choose(self, bare: Standing, baseline: float) -> Candidate | None:
         first, reserves = self.schedule.heats
@@ -139,27 +140,34 @@ class Contest:
             await self.ask(
                 [cell for c in alive for cell in plan.cells(c.arm, plan.length, samples)]
             )
-            last = samples == plan.choosing
             for each in alive:
                 found = await self._standing(each.arm, plan.length, samples, each.tokens)
                 self.standings[each.label] = found
-                fate: Fate = "outscored" if last else "dropped"
-                self.fates[each.label] = "failed" if found.worth is None else fate
-            if not last:
-                going_on = rules.survivors([self.standings[c.label] for c in alive], rivals)
-                alive = [c for c in alive if self.standings[c.label] in going_on]
+                self.fates[each.label] = "failed" if found.worth is None else "dropped"
+            asked = [self.standings[each.label] for each in alive]
+            last = samples == plan.choosing
+            going_on = rules.ranked(asked) if last else rules.survivors(asked, rivals)
+            alive = [each for each in alive if self.standings[each.label] in going_on]
+            self.fates |= {each.label: "finalist" for each in alive}
         return rules.ranked([self.standings[c.label] for c in alive])
 
     async def _confirm(self, winner: Arm) -> None:
         """Giving up halfway can only make a false claim rarer, so the interval still holds."""
         plan = self.schedule
-        half = plan.confirming[: max(len(plan.confirming) // 2, 20)]
-        for samples in (half, plan.confirming):
+        fresh = self.confirming = self.affordable(winner, self._paid_for())
+        for samples in (fresh[: max(len(fresh) // 2, _FEWEST_TO_GIVE_UP)], fresh):
             await self.ask(list(plan.final(winner, samples)))
             self.confirmed, self.confirmation = samples, await self._conclude(winner, samples)
             if self.confirmation is None or self.confirmation.gain <= 0:
                 break
         self.finished = self.confirmation is not None
+
+    def _paid_for(self) -> Iterator[Cell]:
+        plan = self.schedule
+        yield from plan.curve()
+        for each in plan.candidates:
+            if found := self.standings.get(each.label):
+                yield from plan.cells(each.arm, plan.length, plan.choosing[: len(found.answers)])
 
     async def _conclude(self, winner: Arm, samples: range) -> Confirmation | None:
         plan = self.schedule

@@ -17,7 +17,7 @@ from unrot.report.text import printable
 
 _FATES = {
     "chosen": "best",
-    "outscored": "finalist",
+    "finalist": "finalist",
     "dropped": "dropped early",
     "failed": "calls failed",
 }
