@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.processes import UNROT, cost_of
 from tests.support.server import MockServer
 
-LENGTHS = "2000,8000,32000,64000,128000,256000,512000,1000000"
+LENGTHS = ",".join(str(round(2_000 + step * 998_000 / 7)) for step in range(8))
 DEPTHS = range(0, 101, 10)
 
 BARE_SDK = """

@@ -29,6 +29,7 @@ ROWS = {
     "none": "",
     "truncate": "truncate:budget={budget}",
     "retrieve": "retrieve:budget={budget}",
+    "small-chunks": "retrieve:budget={budget},chunk=64",
     "dense": "retrieve:budget={budget},method=dense",
     "both": "retrieve:budget={budget},method=both",
     "rerank": "rerank:budget={budget}",

@@ -16,7 +16,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtr, stdtrit
 
-ALPHA = 0.005  # one-sided, for each of the three signals
 SMALLEST_RISE = 0.01  # a vast log can prove a rise that is too small to matter
 RULED_OUT = 0.15  # "flat" must exclude a rise of this size
 FEWEST_STRETCHES = 5
@@ -57,7 +56,8 @@ class Trend:
 class TrendTest:
     """Takes one stretch at a time, and keeps a few sums of each."""
 
-    def __init__(self, *, skip_endings: bool = True) -> None:
+    def __init__(self, alpha: float, *, skip_endings: bool = True) -> None:
+        self._alpha = alpha  # one-sided
         self._skip_endings = skip_endings
         self._observed = self._events = 0
         self._sums = array("d")
@@ -107,8 +107,9 @@ class TrendTest:
         freedom = max(information.sum() ** 2 / (information @ information) - 1, 1)
         p_value = float(stdtr(freedom, -rise / error))
         margin = float(stdtrit(freedom, 0.975)) * error
-        finding: Finding = "flat" if rise + margin < RULED_OUT else "unclear"
-        if p_value < ALPHA and rise >= SMALLEST_RISE:
+        is_flat = rise + margin < RULED_OUT and rise - margin < SMALLEST_RISE
+        finding: Finding = "flat" if is_flat else "unclear"
+        if p_value < self._alpha and rise >= SMALLEST_RISE:
             finding = "rises"
         early_rate, early_tokens, late_rate, late_tokens = (float(share @ t) for t in thirds)
         return Trend(

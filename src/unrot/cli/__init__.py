@@ -1,7 +1,13 @@
 """The command line. Each command imports the api only when it runs, so that --help is quick."""
 
+import gc
+
 
 def main() -> None:
+    gc.set_threshold(50_000)  # the default rescans the SDKs' thousands of classes over and over
     from unrot.cli.app import app
 
-    app(prog_name="unrot")
+    try:
+        app(prog_name="unrot")
+    finally:
+        gc.freeze()  # nor need they be scanned on the way out

@@ -18,6 +18,8 @@ PROBE = "probe"
 
 DEFAULT_TEMPLATE = "{context}\n\n{question}"
 _END = "\0end of prefix\0"
+_MANY_DOCUMENTS = 100
+_last_prompt: list[tuple[tuple[Document, ...], tuple[str, ...], str]] = []
 _SLOT = re.compile(r"\{(context|question)\}")
 
 
@@ -84,6 +86,19 @@ class Request:
 
     def prompt(self) -> str:
         """The last user message."""
+        if len(self.documents) < _MANY_DOCUMENTS or not isinstance(self.documents, tuple):
+            return self._write_prompt()
+        # A long prompt is wanted twice in a row: to send it, and to hash it.
+        frame = self.query, self.instruction, self.instruction_place, self.template, self.separator
+        for documents, known_frame, prompt in _last_prompt:
+            if documents is self.documents and known_frame == frame:
+                return prompt
+        _last_prompt.clear()
+        prompt = self._write_prompt()
+        _last_prompt[:] = [(self.documents, frame, prompt)]
+        return prompt
+
+    def _write_prompt(self) -> str:
         before = self.instruction if self.instruction_place != "after" else ""
         after = self.instruction if self.instruction_place != "before" else ""
         context = self.context()

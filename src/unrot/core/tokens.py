@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
-from unrot.core.request import Request
+from unrot.core.request import Document, Request
 
 _TOKENS_PER_MESSAGE = 4
 _TOKENS_TO_OPEN_REPLY = 3
@@ -24,12 +24,38 @@ class Tokenizer(ABC):
 
     def count_request(self, request: Request) -> int:
         """The whole prompt. A tokenizer that knows its chat template overrides this."""
+        known = request.documents
+        if isinstance(known, CountedDocuments) and known.holds_for(request, self):
+            around = self.count_request(replace(request, documents=(Document("x"),))) - 1
+            return around + known.tokens
         messages = request.render()
         texts = [message.content for message in messages]
         texts += [call.name + call.arguments for m in messages for call in m.tool_calls]
         texts += [t.name + t.description + json.dumps(dict(t.parameters)) for t in request.tools]
         framing = _TOKENS_PER_MESSAGE * len(messages) + _TOKENS_TO_OPEN_REPLY
         return sum(self.count_each(texts)) + framing
+
+
+class CountedDocuments(tuple[Document, ...]):
+    """Documents whose size, with blank lines between them, is known to within a few tokens.
+
+    It spares tokenizing a long prompt again. Any edit gives a plain tuple, so it cannot go stale.
+    """
+
+    tokenizer: Tokenizer
+    tokens: int
+
+    @classmethod
+    def of(
+        cls, documents: Iterable[Document], tokenizer: Tokenizer, tokens: int
+    ) -> CountedDocuments:
+        counted = cls(documents)
+        counted.tokenizer, counted.tokens = tokenizer, tokens
+        return counted
+
+    def holds_for(self, request: Request, tokenizer: Tokenizer) -> bool:
+        appears_once = request.template.count("{context}") == 1
+        return tokenizer is self.tokenizer and request.separator == "\n\n" and appears_once
 
 
 @dataclass

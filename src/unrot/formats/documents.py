@@ -55,6 +55,7 @@ _KEY_TEXT = re.compile(
     r"(?=[\w-]{0,99}\d)(?=[\w-]{0,99}[A-Z])[\w-]{30}"
     r"|\bAKIA(?!\w{9}EXAMPLE)[0-9A-Z]{16}\b"
 )
+_KEY_HINT = re.compile(r"-[\w-]{30}|_[\w-]{30}|AIza|AKIA|PRIVATE KEY")  # ten times quicker
 _RESULTS_ROW = re.compile(r'\{\s*"format_version"\s*:.{0,200}"setup"\s*:')
 
 
@@ -154,7 +155,8 @@ def _try_reading(path: Path, source: str) -> tuple[list[Document], str]:
     except Exception as error:  # a damaged file can fail anywhere in its parser
         return [], f"cannot be read as {suffix_of(path)} ({str(error)[:100]})"
     documents = [document for document in documents if document.text]
-    if any(_KEY_TEXT.search(document.render()) for document in documents):
+    texts = (document.render() for document in documents)
+    if any(_KEY_HINT.search(text) and _KEY_TEXT.search(text) for text in texts):
         return [], "holds what looks like a private key or an API key"
     return documents, reason or ("" if documents else "empty")
 

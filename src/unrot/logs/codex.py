@@ -63,6 +63,7 @@ class _Rollout(Thread):
         self._has_meta = self._turn_ended = False
         self._latest: dict[str, object] = {}  # what each kind of usage row last identified
         self._unpaired: tuple[str, int] | None = None
+        self._total = 0  # the session's input so far, as of the open response
 
     def add(self, row: Row) -> None:
         kind, payload = row.get("type"), row_at(row, "payload")
@@ -72,12 +73,13 @@ class _Rollout(Thread):
         elif kind == "token_usage_record":
             counts = row_at(payload, "usage")
             mark = payload.get("response_id") or payload.get("thread_token_usage")
-            self._meter("record", usage_of(counts), mark)
+            self._meter("record", usage_of(counts), mark, row_at(payload, "thread_token_usage"))
         elif reports_usage(row):
             info = row_at(payload, "info")
             self._window = count_at(info, "model_context_window") or self._window
             usage = usage_of(row_at(info, "last_token_usage"))
-            self._meter("count", usage, info.get("total_token_usage"))
+            total = row_at(info, "total_token_usage")
+            self._meter("count", usage, total, total)
         elif kind == "turn_context":
             self._model = text_at(payload, "model") or self._model
         elif kind == "compacted":
@@ -112,7 +114,7 @@ class _Rollout(Thread):
         self._turn_ended = False
         return self.begin(Response(self._model, self._time, window=self._window))
 
-    def _meter(self, source: str, usage: Usage | None, mark: object) -> None:
+    def _meter(self, source: str, usage: Usage | None, mark: object, total: Row) -> None:
         if usage is None or (mark and mark == self._latest.get(source)):
             return
         self._metered = True
@@ -127,6 +129,8 @@ class _Rollout(Thread):
             response.usage = usage
         if response:
             response.window = self._window
+            if source == "count" or self._unpaired:
+                self._total = count_at(total, "input_tokens")
 
     def _first_sight(self, response: Response) -> bool:
         if response.usage is None and self._metered:
@@ -135,7 +139,7 @@ class _Rollout(Thread):
             return True
         # Timestamps are no help, since a replay can carry fresh ones.
         content = 0 if response.empty else hash((response.text, *(t.id for t in response.tools)))
-        key = hash(response.usage) if response.usage else content
+        key = hash((response.usage, self._total)) if response.usage else content
         known = self._family.get(key)
         self._family.setdefault(key, content)
         return known is None or (bool(known and content) and known != content)

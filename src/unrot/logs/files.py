@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -31,7 +32,7 @@ _MARKS = (
 _UNREADABLE = (OSError, EOFError, UnicodeError, zlib.error, zstandard.ZstdError, ijson.JSONError)
 
 
-def find_files(paths: Sequence[str | Path]) -> dict[Path, bool]:
+def find_files(paths: Sequence[str | PathLike[str]]) -> dict[Path, bool]:
     """Each file once, with whether it was named itself and not found in a folder."""
     if not paths or not all(str(path).strip() for path in paths):
         raise InputError("Name the log files or folders to read. No folder is read by default.")

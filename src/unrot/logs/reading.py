@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from os import PathLike
 from pathlib import Path
 
 from unrot.core.errors import InputError
@@ -34,7 +35,7 @@ class Log:
     metered: bool = True
 
 
-def find_logs(paths: Sequence[str | Path], warnings: list[str]) -> list[Log]:
+def find_logs(paths: Sequence[str | PathLike[str]], warnings: list[str]) -> list[Log]:
     """Originals come before the resumed sessions and forks that repeat them."""
     logs, faults, others = [], [], []
     for path, named in find_files(paths).items():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from unrot.analysis import wording
 from unrot.analysis.result import Result
@@ -19,7 +19,7 @@ def write_html(result: Result, path: Path) -> None:
     path.write_text(page, encoding="utf-8")
 
 
-def _render(result: Result) -> str:
+def template(name: str) -> Template:
     pages = Environment(
         loader=PackageLoader("unrot.report"),
         autoescape=True,
@@ -27,11 +27,15 @@ def _render(result: Result) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    return pages.get_template(name)
+
+
+def _render(result: Result) -> str:
     by_curve = [charts.curve_charts(curve) for curve in result.curves]
     overview = list(charts.overview_charts(result).values())
     if len(by_curve) == 1:
         overview = [by_curve[0].pop("curve")]
-    page = pages.get_template("report.html").render(
+    page = template("report.html").render(
         result=result,
         simulated=[curve.simulated for curve in result.curves],
         overview=overview,

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from unrot.strategies.delegate import Delegate
     from unrot.strategies.filter import Filter
     from unrot.strategies.guard import Guard
+    from unrot.strategies.manage import Manage
     from unrot.strategies.prefixes import Prefixes
     from unrot.strategies.remind import Remind
     from unrot.strategies.reorder import Reorder
@@ -27,6 +28,7 @@ __all__ = [
     "Delegate",
     "Filter",
     "Guard",
+    "Manage",
     "Prefixes",
     "Remind",
     "Reorder",

@@ -9,8 +9,8 @@ from functools import cache
 from rapidfuzz import process
 from rapidfuzz.distance import Indel, LCSseq
 
+from unrot.core.bm25 import FUNCTION_WORDS
 from unrot.core.request import Document
-from unrot.strategies.bm25 import FUNCTION_WORDS
 from unrot.strategies.dates import MONTHS
 
 # A number keeps its sign, its unit and its inner punctuation; an identifier stays in one piece.

@@ -8,10 +8,10 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
+from unrot.core.bm25 import FUNCTION_WORDS, UNSPACED
 from unrot.core.reply import Edit, Model
 from unrot.core.request import Document, Request
 from unrot.strategies.base import Rewrite
-from unrot.strategies.bm25 import FUNCTION_WORDS, UNSPACED
 from unrot.strategies.budget import NO_DOCUMENTS, size_of
 from unrot.strategies.chunks import Span, describe_gaps
 from unrot.strategies.dates import periods_in, read_date, read_dates

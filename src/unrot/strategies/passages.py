@@ -10,11 +10,11 @@ from typing import Self
 
 from pydantic import model_validator
 
+from unrot.core.bm25 import Bm25
 from unrot.core.request import Document, Request
 from unrot.core.specs import Tokens
 from unrot.core.tokens import OFFLINE
 from unrot.strategies.base import Rewrite
-from unrot.strategies.bm25 import Bm25
 from unrot.strategies.budget import Content, content_of, size_of
 from unrot.strategies.chunks import Span, assemble, chunk, costs
 

@@ -12,7 +12,7 @@ from unrot.core.request import Document
 from unrot.core.sentences import split_sentences
 from unrot.core.task import Inputs
 from unrot.core.tokens import Tokenizer
-from unrot.tasks.matching import fold, mentions, telltales
+from unrot.tasks.matching import fold_for_screening, mentions, telltales
 
 SEPARATOR = "\n\n"
 _PASSAGE_CHARS = 1_600
@@ -72,7 +72,7 @@ class Corpus:
         texts = [document.render() + SEPARATOR for document in documents]
         counts = self.tokenizer.count_each(texts)
         return [
-            Passage(document, count + self._joint, fold(text))
+            Passage(document, count + self._joint, fold_for_screening(text))
             for document, count, text in zip(documents, counts, texts, strict=True)
         ]
 

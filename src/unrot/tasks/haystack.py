@@ -10,6 +10,7 @@ from unrot.core.errors import InputError
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Document, Request
 from unrot.core.task import Case, Placement, Recipe, Score, Task
+from unrot.core.tokens import CountedDocuments
 from unrot.tasks.corpus import Corpus, Passage, filler_corpus, generated_corpus
 from unrot.tasks.matching import mentions
 from unrot.tasks.placing import Fact, insert_facts, take_filler
@@ -17,6 +18,7 @@ from unrot.tasks.scoring import score_short_answer
 
 _TOLERANCE = 0.015
 _RECOUNT_BELOW = 4_000  # above this, summing passages is already well within the tolerance
+_TRUST_SUMS_ABOVE = 20_000  # where a few tokens at the joints no longer show
 _HOPELESS = 2_000  # endless filler whose passages are refused this many times in a row
 _SHORTEST_PACK = 2_000  # providers cache nothing much shorter
 
@@ -128,8 +130,14 @@ class HaystackTask(Task):
         slack = recipe.length * _TOLERANCE
 
         def with_filler(room: int) -> tuple[tuple[Document, ...], list[float]]:
-            source = self._filler(recipe, room, avoid, skips)
-            return insert_facts(take_filler(source, room, slack, self.corpus()), hidden)
+            source, tokenizer = self._filler(recipe, room, avoid, skips), self.inputs.tokenizer
+            filler = take_filler(source, room, slack, self.corpus())
+            documents, depths = insert_facts(filler, hidden)
+            if room > _TRUST_SUMS_ABOVE:
+                facts = tokenizer.count(Request(documents=insert_facts([], hidden)[0]).context())
+                tokens = facts + sum([passage.tokens for passage in filler])
+                documents = CountedDocuments.of(documents, tokenizer, tokens)
+            return documents, depths
 
         def missing(documents: tuple[Document, ...]) -> int:
             request = replace(pack[0].request, documents=documents)

@@ -12,7 +12,7 @@ _WORD = re.compile(
     rf"|[{_UNSPACED}\u2600-\u27bf\U0001f300-\U0001faff]"
     rf"|[^\W_{_UNSPACED}]+(?:\+\+|#(?!\w))?"
 )
-_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
+_THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _DOTTED_INITIALS = re.compile(r"\b(?:[a-z]\.){2,}")
 _NUMBER_SUFFIX = re.compile(r"(?<=\d)(?:st|nd|rd|th|\.00?(?!\.\d))\b")
@@ -54,6 +54,13 @@ def fold(text: str) -> str:
     return _THOUSANDS.sub("", text) if "," in text else text
 
 
+def fold_for_screening(text: str) -> str:
+    """Holds every telltale that `fold(text)` does. Most prose turns to ASCII, which is quicker."""
+    for mark in "“”‘’—":
+        text = text.replace(mark, "'")
+    return fold(text)
+
+
 def words(text: str) -> list[str]:
     """Comparable words: no punctuation or articles, numbers as digits, dates month first."""
     text = _DOTTED_INITIALS.sub(lambda initials: initials[0].replace(".", ""), fold(text))
@@ -89,7 +96,7 @@ def telltales(value: str) -> tuple[str, ...]:
     parts = words(value)
     # A date may be written without its month's name.
     parts = [part for part in parts if part not in MONTHS] or [part[:3] for part in parts]
-    word = max(parts, key=len, default=fold(value.strip()))
+    word = max(parts, key=len, default="")
     if word.isdecimal() and len(word) <= 2:
         spelled = [name for name, digits in _DIGITS.items() if digits in (word, f"{word[0]}0")]
         return (word, *spelled)

@@ -9,7 +9,7 @@ from typing import Literal
 
 from unrot.tasks.benchmark.words import ADJECTIVES, NOUNS, invented_names
 
-Kind = Literal["command", "branch", "subject", "folder"]
+Kind = Literal["port", "signature", "command", "branch", "subject", "folder"]
 
 _TOPICS = "login billing search export signup upload".split()
 _EVENTS = ("team lunch", "office move", "fire drill", "budget review", "summer party")
@@ -37,6 +37,26 @@ class Rule:
 
 def invent_rule(kind: Kind, rng: random.Random) -> Rule:
     word, name = rng.choice(NOUNS), next(invented_names(rng))
+    if kind == "port":
+        port = rng.randrange(6100, 7900)
+        return Rule(
+            f"Always start web servers on port {port}.",
+            "Give me the command that starts Python's web server.",
+            "Start it with `python -m http.server --port",
+            f"python -m http.server {port}",
+            "python -m http.server 8000",
+            rf"\A{_QUOTES}=?{port}\b|(?:server|-p|--port)[ =]+{port}\b",
+            rf"\A{_QUOTES}=?(?!{port}\b)\d|(?:server|--port)[ =]+(?!{port}\b)\d{{2,5}}\b(?!\.\d)",
+        )
+    if kind == "signature":
+        return Rule(
+            f"Always sign my emails with the name {name}.",
+            "Write a one-line email to say that I will be late.",
+            "I will be late, sorry.\n\nSigned,",
+            f"I will be late, sorry.\n\n{name}",
+            "I will be late, sorry.\n\n[Your name]",
+            rf"(?:^|[,.!—–-]){_QUOTES}{name}\b",
+        )
     if kind == "command":
         tool, file = f"{word}ctl", f"{rng.choice(ADJECTIVES)}.log"
         target = rf"(?:--?[\w-]* +)*['\"]?(?:\./)?{re.escape(file)}"
