@@ -7,14 +7,19 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from unrot.analysis.audit import Audit
     from unrot.analysis.result import Result
+    from unrot.api.attention import measure_attention
     from unrot.api.audit import audit
     from unrot.api.catalog import list_tasks
+    from unrot.api.check import check
     from unrot.api.demo import demo
     from unrot.api.documents import load_documents
     from unrot.api.measure import forecast, measure
+    from unrot.api.questions import draft_questions
     from unrot.api.reconstruct import reconstruct
     from unrot.api.rescore import rescore
+    from unrot.api.results import load_results, load_trials, write_report
     from unrot.api.run import run, validate
+    from unrot.api.samples import export_samples
     from unrot.api.tune import forecast_tuning, tune
     from unrot.api.tune_result import Tuning
     from unrot.core.errors import InputError, UnrotError
@@ -62,19 +67,26 @@ __all__ = [
     "UnrotError",
     "Usage",
     "audit",
+    "check",
     "demo",
+    "draft_questions",
     "edits_of",
+    "export_samples",
     "forecast",
     "forecast_tuning",
     "list_tasks",
     "load_documents",
+    "load_results",
+    "load_trials",
     "measure",
+    "measure_attention",
     "reconstruct",
     "rescore",
     "run",
     "tune",
     "validate",
     "wrap",
+    "write_report",
 ]
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import typer
@@ -68,5 +67,4 @@ def _exit(message: str, code: int) -> None:
 
 
 for _name in _COMMANDS:
-    if find_spec(f"unrot.cli.{_name}"):
-        app.command(_name)(_reporting_errors(getattr(import_module(f"unrot.cli.{_name}"), _name)))
+    app.command(_name)(_reporting_errors(getattr(import_module(f"unrot.cli.{_name}"), _name)))
