@@ -10,7 +10,8 @@ from unrot.core.trial import Trial
 from unrot.formats.config.niah_run import ESSAYS
 from unrot.formats.limits import LONGEST_LENGTH
 from unrot.formats.results.niah_rows import FILLER, NiahRow
-from unrot.tasks.niah.haystack import Hay, assemble, open_hay
+from unrot.tasks.niah.haystack import Hay, as_niah_loads, open_hay
+from unrot.tasks.niah.needles import assemble
 
 _NEEDS = {"files": "path", "text": "text", FILLER: "instead_of"}
 
@@ -19,14 +20,16 @@ def rebuild_context(row: NiahRow, ours: Trial | None, where: str, docs: str | Pa
     """Only a row of ours has a hash, to show that its haystack has changed."""
     recorded, start = row.haystack, row.haystack.get("start", 0)
     needed = recorded.get(_NEEDS.get(str(recorded.get("type")), ""))
-    is_whole = needed and isinstance(needed, str) and isinstance(start, int)
+    is_whole = needed and isinstance(needed, str) and isinstance(start, int) and start >= 0
     if not (is_whole and isinstance(recorded.get("separator", ""), str) and row.recipe):
         raise InputError(f"{where} has no recipe to rebuild it from. Choose another --row.")
-    if row.context_length > LONGEST_LENGTH:
+    if max(start, row.context_length) > LONGEST_LENGTH:
         raise InputError(f"{where} is over the limit of {LONGEST_LENGTH:,} tokens.")
     hay = _hay(row, ours, where, docs)
     needles = [(each.text, each.insertion_token_index) for each in row.recipe.needle_placements]
-    context = assemble(hay.tokens(row.context_length, start), needles)
+    end = start + row.context_length
+    tokens = hay.tokens(end) if ours or hay.text is None else as_niah_loads(hay, end)
+    context = assemble(tokens, start, min(end, len(tokens.ids)), needles)
     if ours and _digest(context, row, ours) != ours.prompt_hash:
         raise InputError(
             f"{where}: {hay.folder or 'the haystack'} changed since the run, so the context cannot "

@@ -97,6 +97,7 @@ async def _open(sweep: NiahSweep) -> AsyncIterator[Session]:
         raise InputError(f"store.path: {sweep.path} is a folder. Name a file, as in results.jsonl.")
     async with open_session(sweep.settings) as session:
         task, hay = _task(session), _hay(sweep, session.inputs)
+        hay.longest = max(sweep.config.sweep.lengths)
         task.hiding_in(hay)
         _check(sweep, task, hay)
         session.groups = [
@@ -141,8 +142,8 @@ def about_missing_essays() -> str:
 
 
 def _check(sweep: NiahSweep, task: NiahTask, hay: Hay) -> None:
-    axes, warn = sweep.config.sweep, task.inputs.warn
-    if hay.folder and hay.is_shorter_than(longest := max(axes.lengths)):
+    axes, longest, warn = sweep.config.sweep, hay.longest, task.inputs.warn
+    if hay.folder and hay.is_shorter_than(longest):
         warn(f"{hay.folder} has under {longest:,} tokens, so its text repeats in longer prompts.")
     if task.has_fixed_needles and hay.text:
         puzzle = task.puzzle_of(cell_recipe(1, 0.0, None, 0))

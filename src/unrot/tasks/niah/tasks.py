@@ -14,9 +14,12 @@ from pydantic import AfterValidator, Field, PrivateAttr
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Document, Request
 from unrot.core.task import Case, Placement, Recipe, Score, Task
+from unrot.core.tokens import CountedDocuments
 from unrot.formats.results.niah_rows import seed_of
-from unrot.tasks.niah.haystack import Hay, Needle, assemble, count, place
+from unrot.tasks.niah.haystack import Hay
+from unrot.tasks.niah.needles import Needle, assemble, place
 from unrot.tasks.niah.scores import niah_score, strict_score
+from unrot.tasks.niah.tokens import BLOCK, count
 
 _PIZZA = "one of the secret ingredients needed to build the perfect pizza."
 
@@ -82,10 +85,16 @@ class NiahTask(Task):
 
     def build(self, recipe: Recipe) -> Case:
         puzzle = self.puzzle_of(recipe)
-        hay, needles = self._lay_out(recipe, puzzle)
-        context = assemble(hay, ((needle.text, needle.index) for needle in needles))
+        start, needles = self.start_of(recipe), self._place(recipe, puzzle)
+        hay, end = self._hay.tokens(start + recipe.length), start + recipe.length
+        context = assemble(hay, start, end, ((needle.text, needle.index) for needle in needles))
+        documents: tuple[Document, ...] = (Document(context),)
+        if recipe.length > 4 * BLOCK * len(needles):  # each needle can put the sum off by a token
+            tokenizer = self.inputs.tokenizer
+            size = hay.count_in(tokenizer, start, end) + sum(tokenizer.count_each(puzzle.needles))
+            documents = CountedDocuments.of(documents, tokenizer, size)
         return Case(
-            self.frame(Request(documents=(Document(context),), query=puzzle.question)),
+            self.frame(Request(documents=documents, query=puzzle.question)),
             answers=(puzzle.expected,),
             evidence=tuple(Placement(needle.text, needle.depth) for needle in needles),
             notes=puzzle.metadata,
@@ -96,7 +105,7 @@ class NiahTask(Task):
         puzzle, start = self.puzzle_of(recipe), self.start_of(recipe)
         placements = [
             {"text": n.text, "insertion_token_index": n.index, "actual_depth_percent": n.depth}
-            for n in self._lay_out(recipe, puzzle)[1]
+            for n in self._place(recipe, puzzle)
         ]
         return {
             "recipe": {
@@ -114,9 +123,10 @@ class NiahTask(Task):
         theirs = niah_score(case.answers[0], case.notes, reply.text)["value"]
         return replace(strict_score(case, reply), metrics={"niah_score": theirs})
 
-    def _lay_out(self, recipe: Recipe, puzzle: Puzzle) -> tuple[list[int], list[Needle]]:
-        hay = self._hay.tokens(recipe.length, self.start_of(recipe))
-        return hay, place(hay, puzzle.needles, recipe.depth, self.snap_to_periods)
+    def _place(self, recipe: Recipe, puzzle: Puzzle) -> list[Needle]:
+        start = self.start_of(recipe)
+        hay = self._hay.tokens(start + recipe.length).ids[start : start + recipe.length]
+        return place(hay, puzzle.needles, recipe.depth, self.snap_to_periods)
 
 
 class Single(NiahTask):

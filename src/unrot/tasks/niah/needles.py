@@ -1,0 +1,43 @@
+"""Where niah puts needles in a haystack, and the context that results."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from unrot.tasks.niah.tokens import Tokens, count, encode
+
+_FURTHEST_SNAP = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Needle:
+    text: str
+    index: int  # of its first token in the finished context
+    depth: float
+
+
+def place(hay: Sequence[int], texts: Sequence[str], depth: float, snap: bool) -> list[Needle]:
+    """The first at `depth`, and the others evenly from there on."""
+    (period,) = encode(".")
+    needles, added = [], 0
+    for number, text in enumerate(texts):
+        aim = depth + number * ((100 - depth) / len(texts))
+        index = len(hay) if aim >= 100 else int(len(hay) * (aim / 100))
+        if snap and aim < 100:
+            earliest = max(index - _FURTHEST_SNAP, 0)
+            while index > earliest and hay[index - 1] != period:
+                index -= 1
+        needles.append(Needle(text, index + added, index / len(hay) * 100))
+        added += count(text)
+    return needles
+
+
+def assemble(hay: Tokens, start: int, end: int, needles: Iterable[tuple[str, int]]) -> str:
+    """From each needle's text and index, which is all that a row keeps."""
+    pieces, reached, added = [], start, 0
+    for text, index in sorted(needles, key=lambda needle: needle[1]):
+        cut = min(max(start + index - added, reached), end)
+        pieces += [*hay.pieces(reached, cut), text]
+        reached, added = cut, added + count(text)
+    return "".join([*pieces, *hay.pieces(reached, end)])
