@@ -6,7 +6,8 @@ from unrot.cli.output import print_json, stdout
 
 def tasks(as_json: o.Json = False) -> None:
     """List the tasks and their options."""
-    from rich.padding import Padding
+    from textwrap import fill
+
     from rich.text import Text
 
     from unrot.api.catalog import list_tasks
@@ -16,16 +17,24 @@ def tasks(as_json: o.Json = False) -> None:
         print_json({"tasks": [asdict(task) for task in found]})
         return
     console = stdout()
-    common = [
-        each for each in found[0].options if all(each in t.options for t in found if t.options)
-    ]
+
+    def indented(line: object) -> None:
+        text = fill(str(line), console.width, initial_indent=" " * 4, subsequent_indent=" " * 6)
+        console.print(Text(text))
+
+    common = {
+        option.name: option
+        for option in found[0].options
+        if all(option.name in {each.name for each in t.options} for t in found if t.options)
+    }
     for task in found:
         console.print(Text.assemble((task.name, "bold"), f"  {task.summary}"))
-        lines = [", ".join(task.members)] if task.members else []
-        lines += [str(option) for option in task.options if option not in common]
-        for line in lines:
-            console.print(Padding(Text(line, "dim"), (0, 0, 0, 4), expand=False))
+        if task.members:
+            indented(", ".join(task.members))
+        for option in task.options:
+            if option != common.get(option.name):
+                indented(option)
     console.print("\nEvery task also takes:")
-    for option in common:
-        console.print(Padding(Text(str(option)), (0, 0, 0, 4), expand=False))
+    for option in common.values():
+        indented(option)
     console.print("\nSet options as in --task needle:distractors=4, or compare them with --sweep.")

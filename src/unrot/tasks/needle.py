@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -41,6 +41,10 @@ class Needle(HaystackTask):
     def chance(self) -> float:
         picking = (1 - self.unanswerable) / (self.distractors + 1) if self.distractors else 0.0
         return max(picking, self.unanswerable)
+
+    @property
+    def packing(self) -> Literal["optional"]:
+        return "optional"
 
     def build(self, recipe: Recipe) -> Case:
         return self._hide_fact(recipe)
