@@ -2,6 +2,7 @@
 
 import random
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -96,3 +97,13 @@ def test_controls_have_only_the_evidence_or_none_of_it():
 @given(st.text(alphabet="ab A.!?\n。中1,🧠", max_size=200), st.integers(1, 50))
 def test_sentences_join_back_exactly(text, max_chars):
     assert "".join(split_sentences(text, max_chars)) == text
+
+
+@pytest.mark.parametrize("standalone", [False, True])
+@pytest.mark.parametrize("length", [21_000, 90_000])
+def test_a_long_prompt_is_counted_as_if_it_were_tokenized_again(length, standalone):
+    request = Vault(standalone=standalone).using(Inputs()).build(Recipe(3, length)).request
+    retokenized = OFFLINE.count_request(replace(request, documents=tuple(request.documents[:])))
+    assert OFFLINE.count_request(request) == pytest.approx(retokenized, abs=8)
+    halved = replace(request, documents=request.documents[::2])
+    assert OFFLINE.count_request(halved) < 0.6 * retokenized
