@@ -2,17 +2,20 @@
 
 import json
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from unrot.core.tokens import OFFLINE
 
 SYSTEM_TOKENS = 12_000
+MODEL = "simulated-agent"
 TASK = "Find out why the nightly export fails, and fix it."
 GIVING_UP = "I am unable to complete this part, so I will leave it."
 _LINE = "export.py: batch written, rows checked against the ledger\n"
+_START = datetime(2026, 3, 2, 9, tzinfo=UTC)
 _LINE_TOKENS = OFFLINE.count(_LINE)
 
 
@@ -25,7 +28,7 @@ class Step:
     gives_up: bool = False
 
 
-Run = list[Step]
+Run = Iterable[Step]
 Scenario = Callable[[random.Random], Run]
 
 
@@ -39,6 +42,12 @@ def by_rate(rate: Callable[[float], float], steps: tuple[int, int] = (80, 120)) 
         ]
 
     return run
+
+
+def past_a_length(rng: random.Random) -> Run:
+    """Only runs that go past their 70th call, at about 80,000 tokens, meet the rot."""
+    length = rng.randint(40, 160)
+    return by_rate(lambda done: 0.2 if done * length > 70 else 0.05, (length, length))(rng)
 
 
 def hard_tasks_run_longer(rng: random.Random) -> Run:
@@ -99,6 +108,7 @@ ROT: dict[str, Scenario] = {
     "errors climb from 5% to 20%": by_rate(lambda done: 0.05 + 0.15 * done),
     "errors jump from 5% to 20% halfway": by_rate(lambda done: 0.2 if done > 0.5 else 0.05),
     "errors jump from 5% to 20% in the last 30%": by_rate(lambda done: 0.2 if done > 0.7 else 0.05),
+    "errors jump from 5% to 20% past 80k tokens": past_a_length,
     "bursty errors climb from 5% to 20%": lambda rng: bursty(rng, lambda d: 0.013 + 0.05 * d),
     "repeats climb from 5% to 20%": rising("repeats"),
     "giving up climbs from 5% to 20%": rising("gives_up"),
@@ -114,27 +124,31 @@ NO_ROT: dict[str, Scenario] = {
 }
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     id: str
     step: Step
-    time: str
+    number: int
     text: str
     arguments: dict[str, str]
-    output: str
     context: int
     cached: int
+
+    @property
+    def time(self) -> str:
+        return (_START + timedelta(seconds=20 * self.number)).isoformat()
+
+    @property
+    def output(self) -> str:
+        return ("Error: the check failed\n" if self.step.failed else "") + _LINE * self.step.lines
 
 
 def calls(run: Run, name: str) -> Iterator[Call]:
     context, cached, part = SYSTEM_TOKENS, 0, 0
     for n, step in enumerate(run):
         part += not step.repeats
-        time = datetime(2026, 3, 2, 9, tzinfo=UTC) + timedelta(seconds=20 * n)
-        output = ("Error: the check failed\n" if step.failed else "") + _LINE * step.lines
         text = GIVING_UP if step.gives_up else "Checking the next part."
         arguments = {"command": f"check part {part}"}
-        yield Call(f"{name}_{n}", step, time.isoformat(), text, arguments, output, context, cached)
+        yield Call(f"{name}_{n}", step, n, text, arguments, context, cached)
         context, cached = context + _LINE_TOKENS * step.lines + 25, context
 
 
@@ -161,7 +175,7 @@ def claude_code(run: Run, name: str) -> Iterator[dict]:
         }
         more = {"requestId": f"req_{call.id}", "timestamp": call.time}
         for block, output in (({"type": "text", "text": call.text}, 1), (use, 40)):
-            billed = {"model": "claude-sonnet-4-6", "usage": usage | {"output_tokens": output}}
+            billed = {"model": MODEL, "usage": usage | {"output_tokens": output}}
             message = {"id": f"msg_{call.id}"} | billed
             yield row("assistant", f"{call.id}_{output}", [block], message, **more)
         result = {"type": "tool_result", "tool_use_id": call.id, "content": call.output}
@@ -176,7 +190,7 @@ def codex(run: Run, name: str) -> Iterator[dict]:
         return {"type": "message", "role": role, "content": [{"type": kind, "text": text}]}
 
     yield row("session_meta", id=name)
-    yield row("turn_context", model="gpt-5")
+    yield row("turn_context", model=MODEL)
     yield row("response_item", **message("user", "input_text", TASK))
     yield row("event_msg", type="token_count", info=None)
     total = 0
@@ -203,7 +217,7 @@ def openai(run: Run, name: str) -> Iterator[dict]:
     for call in calls(run, name):
         function = {"name": call.step.tool, "arguments": json.dumps(call.arguments)}
         use = {"id": call.id, "type": "function", "function": function}
-        yield {"role": "assistant", "content": call.text, "tool_calls": [use]}
+        yield {"role": "assistant", "model": MODEL, "content": call.text, "tool_calls": [use]}
         yield {"role": "tool", "tool_call_id": call.id, "content": call.output}
 
 
@@ -211,7 +225,8 @@ def anthropic(run: Run, name: str) -> Iterator[dict]:
     yield {"role": "user", "content": TASK}
     for call in calls(run, name):
         use = {"type": "tool_use", "id": call.id, "name": call.step.tool, "input": call.arguments}
-        yield {"role": "assistant", "content": [{"type": "text", "text": call.text}, use]}
+        said = [{"type": "text", "text": call.text}, use]
+        yield {"role": "assistant", "model": MODEL, "content": said}
         result = {"type": "tool_result", "tool_use_id": call.id, "content": call.output}
         yield {"role": "user", "content": [result | {"is_error": call.step.failed}]}
 

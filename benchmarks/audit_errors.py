@@ -2,6 +2,8 @@
 
 The runs go straight to the part of the audit that follows the readers, without the tools' output,
 since writing and parsing thousands of sets would take hours. `--files` goes through files instead.
+
+Run from the checkout's root: python -m benchmarks.audit_errors
 """
 
 import argparse
@@ -10,31 +12,27 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from agent_logs import FORMATS, NO_ROT, ROT, Run, calls, write_runs
-
 import unrot
-from unrot.analysis.audit import Audit
-from unrot.core.reply import Usage
+from benchmarks.agent_logs import FORMATS, NO_ROT, ROT, Run, calls, write_runs
+from unrot.analysis.audit_verdict import Trends
 from unrot.logs.events import Response, ToolUse
-from unrot.logs.runs import RunTracker
-from unrot.logs.totals import Totals
+from unrot.logs.faults import FaultWatch
 
 
-def audited(runs: list[Run]) -> Audit:
-    totals = Totals()
+def verdict_on(runs: list[Run]) -> str:
+    trends = Trends()
     for run in runs:
-        tracker = RunTracker("", "", totals, lambda *_: None)
+        watch = FaultWatch(trends)
         for call in calls(run, ""):
-            use = ToolUse(call.id, call.step.tool, call.arguments["command"], "")
-            use.failed = call.step.failed
-            tracker.add(Response(usage=Usage(call.context), text=call.text, tools=[use]))
-        tracker.close()
-    return totals.result(files=len(runs), replay=None, warnings=[])
+            use = ToolUse("", call.step.tool, call.arguments["command"], failed=call.step.failed)
+            watch.add(Response(text=call.text, tools=[use]), "", call.context)
+        watch.end_stretch()
+    return trends.result().verdict
 
 
-def through_files(runs: list[Run], form: str) -> Audit:
+def through_files(runs: list[Run], form: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        return unrot.audit(write_runs(Path(folder), runs, form))
+        return unrot.audit(write_runs(Path(folder), runs, form)).verdict
 
 
 def main() -> None:
@@ -42,15 +40,13 @@ def main() -> None:
     parser.add_argument("--sets", type=int, default=200)
     parser.add_argument("--runs", type=int, default=50)
     parser.add_argument("--files", choices=FORMATS)
-    parser.add_argument("--data", help="not used")
     options = parser.parse_args()
     print("| Simulated runs | rot | no_rot | insufficient_data |\n|---|--:|--:|--:|")
     for name, scenario in (ROT | NO_ROT).items():
         rng, verdicts = random.Random(f"benchmark {name}"), Counter()
         for _ in range(options.sets):
             runs = [scenario(rng) for _ in range(options.runs)]
-            audit = through_files(runs, options.files) if options.files else audited(runs)
-            verdicts[audit.verdict] += 1
+            verdicts[through_files(runs, options.files) if options.files else verdict_on(runs)] += 1
         shares = (verdicts[v] / options.sets for v in ("rot", "no_rot", "insufficient_data"))
         print(f"| {name} | " + " | ".join(f"{share:.1%}" for share in shares) + " |", flush=True)
 

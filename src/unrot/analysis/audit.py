@@ -6,14 +6,10 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from unrot.analysis.trend import FEWEST_STRETCHES, Trend
-from unrot.analysis.wording import about, count, dollars, listed, percent, points
+from unrot.analysis.audit_verdict import Verdict
+from unrot.analysis.trend import Trend
+from unrot.analysis.wording import count, dollars, percent
 
-SIGNALS = {
-    "tool_errors": "tool errors",
-    "repeated_calls": "repeated calls",
-    "giving_up": "giving up",
-}
 KINDS = {
     "tool_results": "tool results",
     "tool_calls": "tool calls",
@@ -30,8 +26,6 @@ OBSERVATIONAL = (
     "This evidence is observational. Each run is compared only with itself, but work that gets "
     "harder as it goes on would look the same as rot."
 )
-
-Verdict = Literal["rot", "no_rot", "insufficient_data"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +75,7 @@ class Replay:
 
     @property
     def summary(self) -> str:
-        subject = f"Under `{self.strategy}`"
+        subject = "With the context managed"
         if not self.batches and not self.tokens_saved:
             return f"{subject}, nothing would have changed."
         share = percent(abs(self.tokens_saved) / max(self.logged.input_tokens, 1))
@@ -95,6 +89,8 @@ class Replay:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Audit:
+    verdict: Verdict
+    summary: str
     steps: int  # distinct model calls
     run_count: int
     files: int
@@ -113,50 +109,15 @@ class Audit:
     warnings: tuple[str, ...]
 
     @property
-    def verdict(self) -> Verdict:
-        if any(trend.finding == "rises" for trend in self.signals.values()):
-            return "rot"
-        main = self.signals["tool_errors" if self.tool_calls else "giving_up"]
-        return "no_rot" if main.finding == "flat" else "insufficient_data"
-
-    @property
-    def summary(self) -> str:
-        rising = {SIGNALS[s]: t for s, t in self.signals.items() if t.finding == "rises"}
-        if rising:
-            changes = [f"{name} {_change(trend)}" for name, trend in rising.items()]
-            return f"Signs of rot. Within runs, {listed(changes)} {_growth(next(iter(rising.values())))}."
-        signal = "tool_errors" if self.tool_calls else "giving_up"
-        name, trend = SIGNALS[signal], self.signals[signal]
-        if self.verdict == "no_rot":
-            bound = f"a rise of over {points(max(trend.high or 0, 0.001))[1:]} points is unlikely"
-            return (
-                f"No sign of rot. Within runs, {name} {_change(trend)} {_growth(trend)}; {bound}."
-            )
-        if trend.rise is None:
-            return (
-                f"Not enough data to tell. It takes at least {FEWEST_STRETCHES} runs, or stretches "
-                f"between compactions, of ten calls or more; these logs have {trend.stretches}."
-            )
-        return (
-            f"Not enough data to tell. Within runs, {name} {_change(trend)} {_growth(trend)}, "
-            "which fits both chance and real rot. Add more runs."
-        )
+    def simulated(self) -> bool:
+        return any(model.startswith(("simulated", "fake:")) for model in self.models)
 
     def to_dict(self) -> dict[str, Any]:
         fields = asdict(self)
         for run in fields["runs"]:
             del run["_track"]
-        said = {"verdict": self.verdict, "summary": self.summary, "evidence": OBSERVATIONAL}
-        return dict(_listed_tuples(said | fields))
-
-
-def _change(trend: Trend) -> str:
-    return f"went from {percent(trend.early_rate)} to {percent(trend.late_rate)}"
-
-
-def _growth(trend: Trend) -> str:
-    early, late = about(trend.early_tokens or 0), about(trend.late_tokens or 0)
-    return f"as the context grew from about {early} to {late} tokens"
+        said = {"evidence": OBSERVATIONAL, "simulated": self.simulated}
+        return dict(_listed_tuples(fields | said))
 
 
 def _listed_tuples(value: Any) -> Any:
@@ -167,4 +128,5 @@ def _listed_tuples(value: Any) -> Any:
 
 def subject(audit: Audit) -> str:
     runs, files = count(audit.run_count, "run"), count(audit.files, "file")
-    return f"{count(audit.steps, 'model call')} in {runs}, from {files}"
+    label = " (simulated)" if audit.simulated else ""
+    return f"{count(audit.steps, 'model call')} in {runs}, from {files}{label}"

@@ -59,7 +59,7 @@ class TrendTest:
     def __init__(self, alpha: float, *, skip_endings: bool = True) -> None:
         self._alpha = alpha  # one-sided
         self._skip_endings = skip_endings
-        self._observed = self._events = 0
+        self._observed = self._events = self._events_kept = 0
         self._sums = array("d")
         self._bands = _Bands()
 
@@ -69,6 +69,7 @@ class TrendTest:
         self._observed += len(y)
         self._events += int(y.sum())
         kept = _before_ending(np.asarray(steps), y) if self._skip_endings and len(y) else len(y)
+        self._events_kept += int(y[:kept].sum())
         if kept < 3:
             return
         y, context = y[:kept], np.asarray(tokens, dtype=float)[:kept]
@@ -108,7 +109,9 @@ class TrendTest:
         p_value = float(stdtr(freedom, -rise / error))
         margin = float(stdtrit(freedom, 0.975)) * error
         is_flat = rise + margin < RULED_OUT and rise - margin < SMALLEST_RISE
-        finding: Finding = "flat" if is_flat else "unclear"
+        # Giving up often ends its run, and then nothing is left to compare.
+        unseen = self._events >= FEWEST_STRETCHES and self._events_kept < self._events / 4
+        finding: Finding = "flat" if is_flat and not unseen else "unclear"
         if p_value < self._alpha and rise >= SMALLEST_RISE:
             finding = "rises"
         early_rate, early_tokens, late_rate, late_tokens = (float(share @ t) for t in thirds)

@@ -132,11 +132,11 @@ class _Known:
     def doubts(self, models: Iterable[str]) -> Iterator[str]:
         if self.policy is None or self.effective_length:
             return
+        on = self._measured_on
         if self.policy.simulated:
             yield "The policy was measured on a simulated model, and says nothing of a real one."
-        elif on := self._measured_on:
-            if others := [name for name in models if name and not _is_same(name, on)]:
-                yield f"The policy was measured on {on}, and the logs have {listed(others[:3])}."
+        elif on and (others := [name for name in models if name and not _is_same(name, on)]):
+            yield f"The policy was measured on {on}, and the logs have {listed(others[:3])}."
         length = self.policy.effective_length
         if length and length.limit and length.status != "estimated":
             side = "longer" if length.status == "beyond_tested" else "shorter"

@@ -9,6 +9,7 @@ from typing import Any
 
 from unrot.logs.content import Row, add_input, add_output, blocks_of, row_at, text_at, usage_of
 from unrot.logs.events import REWIND_REACH, InputKind, Listener, Response, StartRun, Thread
+from unrot.logs.seen import Seen
 
 _OPEN_THREADS = 64
 
@@ -17,7 +18,7 @@ def is_claude_code(row: Row) -> bool:
     return row.get("type") in ("user", "assistant") and isinstance(row.get("message"), dict)
 
 
-def read_claude_code(rows: Iterable[Any], start_run: StartRun, seen: set[int]) -> None:
+def read_claude_code(rows: Iterable[Any], start_run: StartRun, seen: Seen) -> None:
     """`seen` holds the calls of earlier files, which a resumed session repeats."""
     session = _Session(start_run, seen)
     for row in rows:
@@ -28,7 +29,7 @@ def read_claude_code(rows: Iterable[Any], start_run: StartRun, seen: set[int]) -
 
 
 class _Chain(Thread):
-    def __init__(self, listener: Listener, seen: set[int], name: tuple[str, str]) -> None:
+    def __init__(self, listener: Listener, seen: Seen, name: tuple[str, str]) -> None:
         super().__init__(listener, self._first_sight)
         self.name = name  # the session, and the sub-agent if it is one
         self._seen = seen
@@ -54,13 +55,11 @@ class _Chain(Thread):
     def _first_sight(self, response: Response) -> bool:
         # The size tells apart calls through a gateway that reuses ids.
         key = hash((self._call, response.usage and response.usage.input_tokens))
-        is_new = key not in self._seen or not any(self._call)
-        self._seen.add(key)
-        return is_new
+        return not any(self._call) or self._seen.is_new(key)
 
 
 class _Session:
-    def __init__(self, start_run: StartRun, seen: set[int]) -> None:
+    def __init__(self, start_run: StartRun, seen: Seen) -> None:
         self.chains: OrderedDict[tuple[str, str], _Chain] = OrderedDict()
         self._start_run = start_run
         self._seen = seen

@@ -17,6 +17,7 @@ from unrot.logs.content import text_at
 from unrot.logs.events import Listener
 from unrot.logs.files import LogFile, find_files
 from unrot.logs.message_lists import is_message_list, read_message_lists
+from unrot.logs.seen import Seen
 
 READABLE = (
     "unrot audit reads Claude Code sessions, Codex CLI rollouts, and OpenAI or Anthropic "
@@ -62,7 +63,7 @@ def read_logs(
     roots = [_root(log.session or log.parent, parents) for log in logs]
     sizes = Counter(roots)
     families: dict[str, dict[int, int]] = defaultdict(dict)
-    seen: set[int] = set()
+    seen = Seen()
     for log, root in zip(logs, roots, strict=True):
         file, start = LogFile(log.path), partial(start_run, log)
         if log.format == "claude-code":

@@ -80,7 +80,8 @@ class Replayer:
 
     def warnings(self) -> Iterator[str]:
         if self._unpriced:
-            yield f"No price is known for {listed(sorted(self._unpriced))}. Give --model or --price."
+            models = listed(sorted(self._unpriced))
+            yield f"No price is known for {models}. Give --model or --price."
         if self._over_limit:
             yield (
                 f"In the replay, {count(self._over_limit, 'call')} stayed over the limit. System "

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from array import array
-from collections import defaultdict
 from collections.abc import Callable
 
 from unrot.analysis.audit import Limit, LoggedRun
 from unrot.logs.events import Compaction, Event, Response, Rewind
+from unrot.logs.faults import FaultWatch
 from unrot.logs.makeup import STANDING, Makeup, parts_of
 from unrot.logs.replay import RunReplay
-from unrot.logs.signals import Repeats, gives_up
 from unrot.logs.totals import Totals
 
 _TRACK_POINTS = 48
-_SHORTEST_BEFORE_A_FALL = 20  # calls
 
 # From the model's name and the window that the log gives.
 FindLimit = Callable[[str, int | None], Limit | None]
@@ -34,17 +32,12 @@ class RunTracker:
         self._find_limit = find_limit
         self._replay = replay
         self._makeup = Makeup(totals.makeup)
-        self._repeats = Repeats()
+        self._faults = FaultWatch(totals.trends)
         self._sizes = array("q")
-        self._stretch_start = 0
-        self._kinds: dict[tuple[str, str], int] = {}
-        # Rows of step, context, kind and fault, for the stretch since the last compaction.
-        self._observed: dict[str, array[int]] = defaultdict(lambda: array("i"))
         self._model = self._passed_time = ""
         self._limit: int | None = None
         self._passed_step: int | None = None
-        self._past = self._compactions = self._tool_calls = self._tool_errors = 0
-        self._gave_up = False
+        self._past = self._compactions = 0
 
     def add(self, event: Event) -> None:
         size = 0
@@ -59,7 +52,7 @@ class RunTracker:
         if isinstance(event, Compaction):
             self._compactions += 1
             self._makeup.clear(keep=STANDING)
-            self._end_stretch()
+            self._faults.end_stretch()
         elif isinstance(event, Rewind):
             self._makeup.rewind(event.events)
         else:
@@ -69,7 +62,7 @@ class RunTracker:
         if self._replay:
             self._replay.close()
         self._makeup.clear()
-        self._end_stretch()
+        self._faults.end_stretch()
         if not (sizes := self._sizes):
             return
         stride = -(-len(sizes) // _TRACK_POINTS)
@@ -85,31 +78,21 @@ class RunTracker:
                 passed_at_time=self._passed_time or None,
                 steps_past=self._past,
                 compactions=self._compactions,
-                tool_calls=self._tool_calls,
-                tool_errors=self._tool_errors,
-                gave_up=self._gave_up,
+                tool_calls=self._faults.tool_calls,
+                tool_errors=self._faults.tool_errors,
+                gave_up=self._faults.gave_up,
                 _track=tuple(max(sizes[at : at + stride]) for at in range(0, len(sizes), stride)),
             )
         )
 
     def _call(self, response: Response, size: int) -> None:
-        # Some harnesses compact and leave no mark.
-        long_enough = len(self._sizes) - self._stretch_start >= _SHORTEST_BEFORE_A_FALL
-        if long_enough and size < self._sizes[-1] / 2:
-            self._end_stretch()
         self._sizes.append(size)
         self._model = response.model or self._model
         self._totals.tokens += size
         self._totals.estimated_steps += response.usage is None
         self._totals.models[self._model] += 1
         self._check_limit(response, size)
-        self._gave_up = gives_up(response.text)
-        self._observe("giving_up", "acts" if response.tools else "replies", self._gave_up)
-        for tool in response.tools:
-            self._tool_calls += 1
-            self._tool_errors += bool(tool.failed)
-            self._observe("tool_errors", tool.name, tool.failed)
-            self._observe("repeated_calls", tool.name, self._repeats.check(tool))
+        self._faults.add(response, self._model, size)
 
     def _check_limit(self, response: Response, size: int) -> None:
         if not (limit := self._find_limit(self._model, response.window)):
@@ -120,19 +103,3 @@ class RunTracker:
             self._limit = limit.tokens
             if size > limit.tokens:
                 self._passed_step, self._passed_time = len(self._sizes), response.time
-
-    def _observe(self, signal: str, kind: str, fault: bool | None) -> None:
-        if fault is not None:
-            like = self._kinds.setdefault((self._model, kind), len(self._kinds))
-            size = min(self._sizes[-1], 2**31 - 1)
-            self._observed[signal].extend((len(self._sizes), size, like, fault))
-
-    def _end_stretch(self) -> None:
-        for signal, rows in self._observed.items():
-            columns = [rows[column::4] for column in range(4)]
-            self._totals.trends[signal].add(*columns)
-            if signal == "tool_errors":
-                self._totals.with_endings.add(*columns)
-        self._observed.clear()
-        self._kinds.clear()
-        self._stretch_start = len(self._sizes)

@@ -7,12 +7,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from unrot.analysis.audit import Audit, Limit, LoggedRun, Replay
-from unrot.analysis.trend import Trend, TrendTest
+from unrot.analysis.audit_verdict import Trends
+from unrot.analysis.trend import Trend
 from unrot.analysis.wording import count
 from unrot.logs.makeup import Part
 
-# Together they allow a false alarm in 1.5% of audits.
-_ALPHAS = {"tool_errors": 0.01, "repeated_calls": 0.0025, "giving_up": 0.0025}
 _MOST_LISTED = 5_000
 
 
@@ -23,8 +22,7 @@ class Totals:
         self.models: Counter[str] = Counter()
         self.limits: dict[Limit, None] = {}
         self.makeup: Counter[Part] = Counter()
-        self.trends = {signal: TrendTest(alpha) for signal, alpha in _ALPHAS.items()}
-        self.with_endings = TrendTest(_ALPHAS["tool_errors"], skip_endings=False)
+        self.trends = Trends()
         self._runs = self._tool_calls = self._runs_past = self._steps_past = 0
         self._gave_up = self._unlimited = 0
         self._largest: list[tuple[int, int, LoggedRun]] = []
@@ -44,15 +42,17 @@ class Totals:
         kinds: Counter[str] = Counter()
         for (kind, _), tokens in self.makeup.items():
             kinds[kind] += tokens
-        signals = {signal: test.result() for signal, test in self.trends.items()}
+        ruling = self.trends.result()
         return Audit(
+            verdict=ruling.verdict,
+            summary=ruling.summary,
             steps=self.steps,
             run_count=self._runs,
             files=files,
             tool_calls=self._tool_calls,
             input_tokens=self.tokens,
             models={model or "unknown": calls for model, calls in self.models.most_common()},
-            signals=signals,
+            signals=ruling.signals,
             context={kind: tokens for kind, tokens in kinds.most_common() if tokens > 0},
             tool_results={tool: tokens for (_, tool), tokens in self.makeup.most_common() if tool},
             limits=tuple(self.limits),
@@ -61,15 +61,10 @@ class Totals:
             runs_that_gave_up=self._gave_up,
             runs=tuple(run for *_, run in sorted(self._largest, reverse=True)),
             replay=replay,
-            warnings=(*self._warnings(signals["tool_errors"]), *warnings),
+            warnings=(*self._warnings(ruling.signals["tool_errors"]), *warnings),
         )
 
     def _warnings(self, errors: Trend) -> Iterator[str]:
-        if errors.finding != "rises" and self.with_endings.result().finding == "rises":
-            yield (
-                "Tool errors gather in the last calls of runs. That is not counted as rot, since "
-                "runs that stop because they fail look the same."
-            )
         if errors.observed >= 100 and not errors.events:
             yield (
                 "No tool result was recognised as a failure. If some did fail, mark them with "

@@ -7,7 +7,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from unrot.analysis.audit import KINDS, OBSERVATIONAL, SIGNALS, Audit, Bill, Replay, subject
+from unrot.analysis.audit import KINDS, OBSERVATIONAL, Audit, Bill, Replay, subject
+from unrot.analysis.audit_verdict import SIGNALS
 from unrot.analysis.wording import UNKNOWN, count, dollars, listed, percent, points
 from unrot.report import audit_charts
 from unrot.report.html import template
@@ -114,7 +115,7 @@ def _limit_line(audit: Audit) -> str:
 
 def _run_table(audit: Audit, most: int, *, full: bool) -> Table:
     head = ["Largest runs", "Calls", "Peak tokens", "Passed at call", "Calls past"]
-    more = ["Passed at", "Compactions", "Tool errors", "Gave up", "Model"]
+    more = ["Passed at time", "Compactions", "Tool errors", "Gave up", "Model"]
     rows = [
         [
             run.name if full else shorten(run.name, 32),
@@ -122,7 +123,7 @@ def _run_table(audit: Audit, most: int, *, full: bool) -> Table:
             f"{run.peak_tokens:,}",
             f"{run.passed_at_step:,}" if run.passed_at_step else UNKNOWN,
             f"{run.steps_past:,}" if run.limit else UNKNOWN,
-            (run.passed_at_time or UNKNOWN)[:19],
+            (run.passed_at_time or UNKNOWN)[:19].replace("T", " "),
             f"{run.compactions:,}",
             f"{run.tool_errors:,}/{run.tool_calls:,}",
             "yes" if run.gave_up else "",
@@ -144,10 +145,8 @@ def _replay_table(replay: Replay) -> Table:
 
 
 def _next_step(audit: Audit) -> str:
-    if audit.replay:
-        return ""
     if audit.verdict == "rot" and all(limit.source == "rule_of_thumb" for limit in audit.limits):
         return "Confirm it by experiment, with `unrot measure --task agent-search --model SPEC`."
-    if audit.runs_past_limit:
+    if audit.runs_past_limit and not audit.replay:
         return "Add `--strategy manage` to see what staying under that length would save or cost."
     return ""

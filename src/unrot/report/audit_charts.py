@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from unrot.analysis.audit import SIGNALS, Audit
+from unrot.analysis.audit import Audit
+from unrot.analysis.audit_verdict import SIGNALS
 from unrot.analysis.wording import percent
 from unrot.report.svg import INK, WIDTH, Axis, Canvas, compact, length_ticks, linear, logarithmic
 
@@ -16,12 +17,12 @@ def rates(audit: Audit) -> str:
     lines = [
         (SIGNALS[signal], colour, trend.by_context)
         for (signal, trend), colour in zip(audit.signals.items(), _COLOURS, strict=True)
-        if len(trend.by_context) > 1
+        if len(trend.by_context) > 1 and trend.events
     ]
     if not lines:
         return ""
     legend = [(name, colour) for name, colour, _ in lines]
-    canvas = Canvas("Faults by context, within runs", simulated=False, legend=legend)
+    canvas = Canvas("Faults by context, within runs", simulated=audit.simulated, legend=legend)
     bands = [band for *_, each in lines for band in each]
     low, high = min(b.tokens for b in bands) / 1.15, max(b.tokens for b in bands) * 1.15
     highest = max(band.rate for band in bands)
@@ -40,7 +41,9 @@ def rates(audit: Audit) -> str:
 def growth(audit: Audit) -> str:
     runs = audit.runs[:_MOST_RUNS]
     legend = [("passed the limit", _PAST), ("stayed under", _UNDER)] if audit.limits else []
-    canvas = Canvas("Context of the largest runs (tokens)", simulated=False, legend=legend)
+    canvas = Canvas(
+        "Context of the largest runs (tokens)", simulated=audit.simulated, legend=legend
+    )
     steps = _round_up(max(run.steps for run in runs))
     top = _round_up(runs[0].peak_tokens)
     x, y = linear(0, steps, _LEFT, _RIGHT), _y_axis(canvas, top)
