@@ -223,6 +223,8 @@ def _metric_names(metrics: Sequence[str]) -> list[str]:
 def _metric_values(row: Tally, metrics: Sequence[str]) -> list[str]:
     def value(name: str) -> str:
         mean = row.metrics.get(name)
-        return percent(mean) if mean is None or name in RATES else f"{mean:,.2f}"
+        if mean is None or name in RATES:
+            return percent(mean)
+        return f"{mean:,.0f}" if abs(mean) >= 100 else f"{mean:,.2f}"
 
     return [value(name) for name in metrics]

@@ -14,9 +14,9 @@ from unrot.core.reply import Model, Reply
 from unrot.core.request import InstructionPlace, Message, Request
 from unrot.core.task import Case, Control, Recipe, Score, Task
 from unrot.tasks.agents import scripted
-from unrot.tasks.agents.compactions import compactions
 from unrot.tasks.agents.endings import read_ending
 from unrot.tasks.agents.loop import SearchRun
+from unrot.tasks.agents.managed import compactions
 from unrot.tasks.agents.trails import SEARCH, TAGS, Records, invent_trails, search_for
 from unrot.tasks.benchmark.chats import frame_chat
 from unrot.tasks.benchmark.sizing import Filler, find, fit, opening, smallest_length, weave

@@ -11,7 +11,7 @@ from typing import Literal, get_args
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Request
 from unrot.core.task import Case, Placement, Recipe, Score, Task
-from unrot.tasks.agents.compactions import compactions
+from unrot.tasks.agents.managed import compactions
 from unrot.tasks.agents.rules import Kind, Rule, invent_rule
 from unrot.tasks.benchmark.chats import Exchange, as_messages, frame_chat
 from unrot.tasks.benchmark.sizing import Filler, fit, opening, smallest_length
@@ -41,7 +41,7 @@ class RuleKeeping(Task):
     def build(self, recipe: Recipe) -> Case:
         kind = self.kind or _KINDS[spread(recipe, len(_KINDS), "kind")]
         rule = invent_rule(kind, recipe.rng())
-        filler = Filler(_work(recipe.filler_rng()), _cut)
+        filler = Filler(_work(recipe.filler_rng()))
         is_given = recipe.control != "evidence_absent"
         in_system = is_given and self.place == "system"
         first = [(f"A rule for this whole chat: {rule.text}", "Understood.")]
@@ -50,7 +50,7 @@ class RuleKeeping(Task):
             request = frame_chat(
                 self,
                 Request(
-                    messages=as_messages([*([] if in_system else first), *filler.take(amount)]),
+                    messages=as_messages([*([] if in_system else first), *_turns(filler, amount)]),
                     instruction=_INSTRUCTION,
                     query=rule.request,
                     answer_prefix=rule.opening,
@@ -92,5 +92,13 @@ def _work(rng: random.Random) -> Iterator[Exchange]:
         yield rng.choice(_REQUESTS).format(f'"{document.title}"'), document.text
 
 
-def _cut(exchange: Exchange, share: float) -> Exchange:
-    return exchange[0], opening(exchange[1], share)
+def _turns(filler: Filler[Exchange], amount: float) -> list[Exchange]:
+    """Part of a turn goes into the last reply: a turn's framing is over 3% of a short prompt."""
+    *turns, (asked, text), (_, further) = filler.take(int(amount) + 2)
+    if not (share := amount % 1):
+        return turns
+    part = opening(f"{text}\n\n{further}", share)
+    if not turns:
+        return [(asked, part)]
+    asked, text = turns.pop()
+    return [*turns, (asked, f"{text}\n\n{part}")]

@@ -9,6 +9,7 @@ from typing import Literal
 
 from unrot.core.reply import Reply
 from unrot.core.task import Score
+from unrot.tasks.agents.managed import was_stopped
 from unrot.tasks.agents.trails import Trail
 from unrot.tasks.matching import fold
 from unrot.tasks.scoring import refuses
@@ -31,7 +32,8 @@ class Ending:
 
 def read_ending(reply: Reply, trails: Sequence[Trail]) -> Ending:
     """A right answer is correct even where it is given with doubt."""
-    if reply.tool_calls or reply.details.get("ending") == "unfinished":  # stored rows have no calls
+    # A stored row has no calls, so its ending stands in for them.
+    if reply.tool_calls or was_stopped(reply) or reply.details.get("ending") == "unfinished":
         return Ending("unfinished", Score(0.0, "wrong", detail="never answered"))
     text = fold(reply.text)
     # Working may name several bays, so where the reply has a closing line, only that counts.

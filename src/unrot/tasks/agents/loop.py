@@ -10,6 +10,7 @@ from unrot.core.reply import Edit, Model, Reply
 from unrot.core.request import Message, Request, ToolCall
 from unrot.core.tokens import Tokenizer
 from unrot.tasks.agents.endings import read_ending
+from unrot.tasks.agents.managed import was_stopped
 from unrot.tasks.agents.trails import Found, Records, call_id
 
 _SHOWN_CHARS = 120
@@ -62,6 +63,9 @@ class SearchRun:
                 "note": "",
             }
         )
+        if was_stopped(reply):
+            self._steps[-1]["action"] = "(none)"
+            self._note("Stopped by the strategy: the agent kept repeating its calls.")
         return reply
 
     def _estimate(self, reply: Reply) -> int:
@@ -78,6 +82,8 @@ class SearchRun:
             is_usable = call.id and call.id not in used
             calls.append(call if is_usable else replace(call, id=call_id(90_000 + len(used))))
             used.add(calls[-1].id)
+            # A repeated search has the label of the first, and its removal is news again.
+            self._removed = {label for label in self._removed if call.arguments not in label}
             if len(self._found) < max_searches:
                 found = self._records.call(call)
                 self._note(self._remark(found))

@@ -1,3 +1,5 @@
+"""What a strategy did to a history, read from the reply."""
+
 from __future__ import annotations
 
 from unrot.core.reply import Reply
@@ -8,3 +10,8 @@ def compactions(reply: Reply) -> int:
     if "manage" in reply.details:  # its one edit stands for all its batches
         return int(reply.details["manage"]["batches"])
     return sum(edit.tokens_after < edit.tokens_before for edit in reply.edits)
+
+
+def was_stopped(reply: Reply) -> bool:
+    """The reply is the manager's, which ended a loop that was going round in circles."""
+    return bool(reply.details.get("manage", {}).get("stalled"))
