@@ -46,11 +46,17 @@ def test_a_mistyped_path_is_not_taken_for_a_hub_name(typo):
         ("a.jsonl", b'{"text": "x\\ny"}\r\n\n{"text": 7, "more": 1}\n'),
         ("a.jsonl.gz", gzip.compress(b'{"text": "x\\ny"}\n{"text": 7}')),
         ("a.CSV", b'text\n"x\ny"\n7\n'),
+        ("c.csv", b'id, text\n1, "x\ny"\n2, 7\n'),
+        ("b.csv", b'id;"Text"\r\n1;"x\ny"\r\n;\r\n2;7\r\n'),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_every_layout_gives_the_same_rows(name, content):
     assert [row.text for row in read_rows(write(name, content), Line)] == ["x\ny", "7"]
+
+
+def test_a_number_stays_as_written():
+    assert read_rows(write("a.jsonl", b'{"text": 1.10}'), Line)[0].text == "1.10"
 
 
 def test_a_csv_cell_can_hold_a_whole_prompt():

@@ -136,6 +136,15 @@ def test_what_is_not_read_is_listed(name, content, reason, capfd):
     assert capfd.readouterr().err == ""
 
 
+@pytest.mark.parametrize(
+    "prefix", ["sk-", "sk-ant-", "sk_live_", "hf_", "ghp_", "github_pat_", "xoxb-", "AIza", "AKIA"]
+)
+def test_each_kind_of_key_keeps_its_file_out(prefix):
+    shortest = prefix + ("A1" * 8 if prefix == "AKIA" else "Ab1" * 10)
+    found = read_documents(folder(**{"notes.md": f"Use {shortest}."}))
+    assert texts(found) == {"kept.txt": "Kept."}
+
+
 def test_prose_about_secrets_is_read():
     files = {"secrets-policy.md": "Set OPENAI_API_KEY=sk-" + "x" * 40}
     assert read_documents(folder(**files)).skipped == ()

@@ -173,13 +173,28 @@ def test_niah_2_repeats_errors_and_torn_lines():
     assert "line 8 and 1 more" in result.warnings[0]
 
 
+def test_results_in_utf16_are_refused_rather_than_half_read():
+    Path("a.jsonl").write_text(f"{json.dumps(niah())}\n" * 2, encoding="utf-16")
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        load_results("a.jsonl")
+
+
+def test_a_chroma_file_survives_a_spreadsheet():
+    clean = CHROMA + "500,0,café?,a,x,true\n900,50,café?,a,y,false\n"
+    Path("a.csv").write_text(clean, encoding="utf-8")
+    Path("b.csv").write_bytes(f"sep=;\r\n{clean.upper().replace(',', ';')}".encode("cp1252"))
+    for name in ("a.csv", "b.csv"):
+        [curve] = load_results(name).curves
+        assert [(at.length, at.score) for at in curve.by_length] == [(500, 1), (900, 0)]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", CHROMA + "500,0,q,a,x,true\nlong,0,q,a,x,true\n", "a.csv, row 2: approximate_"),
-        ("a.csv", "question,answer\nq,a\n", "a.csv, row 1: output"),
+        ("a.csv", CHROMA + "500,0,q,a,x,true\nlong,0,q,a,x,true\n", "a.csv, line 3: approximate"),
+        ("a.csv", "question,answer\nq,a\n", "a.csv: nothing is named .output.*Chroma"),
         ("a.csv", "question,answer,output,llm_judge_output\nq,a,x,true\n", "has neither"),
-        ("a.csv", "", "a.csv has no rows"),
+        ("a.csv", "", "a.csv: the file is empty"),
         ("a.json", "[{", "a.json, line 1: not valid JSON"),
         ("a.json", "[]", "a.json has no rows"),
         ("a.json", '[{"token_limit": 9, "depth_percent": 0, "score": 11}]', "a.json, row 1: score"),

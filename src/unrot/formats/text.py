@@ -70,7 +70,7 @@ def read_data_text(path: str | Path, max_bytes: int = MAX_FILE_BYTES) -> str:
 
 
 def decode(data: bytes, path: Path) -> str:
-    encoding = _wide_encoding(data) or "utf-8"
+    encoding = wide_encoding(data) or "utf-8"
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -111,7 +111,7 @@ def check_office_file(path: Path) -> None:
         raise too_large(path, f"{MAX_UNPACKED_XML_BYTES // MB} MB of text when unpacked")
 
 
-def _wide_encoding(data: bytes) -> str | None:
+def wide_encoding(data: bytes) -> str | None:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return encoding

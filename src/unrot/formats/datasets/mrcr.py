@@ -13,6 +13,7 @@ from unrot.core.errors import InputError
 from unrot.core.request import Message
 from unrot.formats.datasets.location import locate_all
 from unrot.formats.datasets.rows import Row, Text, read_rows
+from unrot.formats.text import suffix_of
 
 Publisher = Literal["openai", "deepmind"]
 _DEEPMIND_PREFIX_CHARS = 12
@@ -76,7 +77,7 @@ def read_mrcr(source: str, needles: int) -> list[MrcrRow]:
 
 
 def _read(path: Path) -> list[MrcrRow]:
-    if ".csv" in path.suffixes:
+    if suffix_of(path) == ".csv":
         return [
             MrcrRow(
                 "deepmind",

@@ -13,6 +13,7 @@ from unrot.core.errors import InputError
 from unrot.core.request import Document
 from unrot.formats.datasets.location import locate, locate_all
 from unrot.formats.datasets.rows import Row, Text, read_rows
+from unrot.formats.text import suffix_of
 
 _HUB_FILE = "validation-00000-of-00001.parquet"
 
@@ -58,7 +59,7 @@ class _SquadRow(Row):
 def read_squad(source: str) -> list[PassageQuestion]:
     """The answerable questions, from the authors' JSON or the hub's flat rows."""
     path = _original_or_hub(source, "dev-v2.0.json", f"squad_v2/{_HUB_FILE}")
-    if ".json" in path.suffixes:
+    if suffix_of(path) == ".json":
         rows = [
             (article.title, paragraph.context, qa.question, [a.text for a in qa.answers])
             for article in read_rows(path, _SquadArticle, under="data")

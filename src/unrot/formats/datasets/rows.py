@@ -13,6 +13,7 @@ from typing import Annotated, Any, TextIO, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from unrot.core.errors import InputError, explain_invalid, missing_extra
+from unrot.formats.text import suffix_of
 
 _FAULTS_SHOWN = 3
 _LONGEST_CELL = 2**31 - 1  # one cell can hold a whole prompt
@@ -41,7 +42,7 @@ def read_rows(path: Path, shape: type[R], *, under: str | None = None) -> list[R
     rows = []
     try:
         for number, record in _records(path, under):
-            rows.append(_check(record, shape, f"{path}, row {number}"))
+            rows.append(check_row(record, shape, f"{path}, row {number}"))
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Download it again.") from None
     except (OSError, EOFError, zlib.error, csv.Error) as error:
@@ -51,7 +52,7 @@ def read_rows(path: Path, shape: type[R], *, under: str | None = None) -> list[R
     return rows
 
 
-def _check(record: Any, shape: type[R], where: str) -> R:
+def check_row(record: Any, shape: type[R], where: str) -> R:
     try:
         return shape.model_validate(record)
     except ValidationError as error:
@@ -61,7 +62,7 @@ def _check(record: Any, shape: type[R], where: str) -> R:
 
 
 def _records(path: Path, under: str | None) -> Iterator[tuple[int, Any]]:
-    kind = Path(path.name.lower().removesuffix(".gz")).suffix
+    kind = suffix_of(path)
     if kind == ".parquet":
         yield from enumerate(_parquet(path), 1)
         return
@@ -72,15 +73,27 @@ def _records(path: Path, under: str | None) -> Iterator[tuple[int, Any]]:
         if kind == ".json":
             yield from enumerate(_json_list(file, path, under), 1)
         elif kind == ".csv":
-            csv.field_size_limit(_LONGEST_CELL)
-            yield from enumerate(csv.DictReader(file, strict=True), 1)
+            yield from _csv_rows(file)
         else:
             yield from _json_lines(file, path)
 
 
+def _csv_rows(file: TextIO) -> Iterator[tuple[int, Any]]:
+    """Streamed and unstripped, unlike a user's table: these hold gigabytes of exact prompts."""
+    csv.field_size_limit(_LONGEST_CELL)
+    header = file.readline()
+    separator = max(",;\t", key=header.count)
+    names = ["_".join(name.strip(' "').lower().split()) for name in header.strip().split(separator)]
+    is_spaced = f"{separator} " in header
+    lines = csv.reader(file, delimiter=separator, skipinitialspace=is_spaced, strict=True)
+    for number, cells in enumerate(lines, 1):
+        if any(cell.strip() for cell in cells):
+            yield number, dict(zip(names, cells, strict=False))
+
+
 def _json_list(file: TextIO, path: Path, under: str | None) -> list[Any]:
     try:
-        content = json.load(file)
+        content = json.load(file, parse_float=str)
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path}, line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}."
@@ -97,7 +110,7 @@ def _json_lines(file: TextIO, path: Path) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(file, 1):
         if line.strip():
             try:
-                yield number, json.loads(line)
+                yield number, json.loads(line, parse_float=str)
             except json.JSONDecodeError as error:
                 raise InputError(f"{path}, row {number}: not valid JSON: {error.msg}.") from None
 

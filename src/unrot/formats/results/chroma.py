@@ -13,8 +13,9 @@ from pydantic import Field
 from unrot.core.errors import InputError
 from unrot.core.task import Recipe
 from unrot.core.trial import Setup
-from unrot.formats.datasets.rows import Row, read_rows
+from unrot.formats.datasets.rows import R, Row, check_row
 from unrot.formats.results.imported import ONE_NEEDLE, Imported, digest, imported_trial, number
+from unrot.formats.tables import Column, MissingColumn, read_table
 
 _SOURCE = "Chroma's context-rot"
 # The files do not name their model. Their names do: gpt_4_1_longmemeval_full_evaluated.csv.
@@ -49,10 +50,13 @@ class _Copied(Row):
 
 
 def read_chroma(path: Path) -> Imported:
-    with path.open("rb") as file:
-        if b"levenshtein_score" in file.readline():
-            return _repeated_words(path, read_rows(path, _Copied))
-    rows = read_rows(path, _Columns)
+    try:
+        rows = _read(path, _Columns)
+    except MissingColumn as lacking:
+        try:
+            return _repeated_words(path, _read(path, _Copied))
+        except MissingColumn:
+            raise InputError(f"{lacking} A .csv must be one of Chroma's evaluated files.") from None
     name = _NAME.fullmatch(path.stem)
     model, variant = (name["model"], name["variant"]) if name else (path.stem, "")
     if rows[0].approximate_input_length is not None:
@@ -65,6 +69,15 @@ def read_chroma(path: Path) -> Imported:
         f"{path}, row 1: Chroma's evaluated files have an approximate_input_length column (the "
         "needle task) or a custom_id column (LongMemEval), and this has neither."
     )
+
+
+def _read(path: Path, shape: type[R]) -> list[R]:
+    """As a table, since people look at these files in a spreadsheet and save them again."""
+    columns = [Column(name, required=f.is_required()) for name, f in shape.model_fields.items()]
+    rows = [check_row(row.cells, shape, row.place) for row in read_table(path, columns)]
+    if not rows:
+        raise InputError(f"{path} has no rows.")
+    return rows
 
 
 def _require(path: Path, rows: list[_Columns], *columns: str) -> None:

@@ -14,6 +14,7 @@ from unrot.core.errors import InputError, explain_invalid
 from unrot.core.task import Recipe
 from unrot.formats.datasets.rows import Row
 from unrot.formats.results.imported import digest, number
+from unrot.formats.text import wide_encoding
 
 FILLER = "unrot_filler"  # the haystack's type where our filler stood in for a folder
 _FIXED_NEEDLES = ("single", "multi")
@@ -118,6 +119,9 @@ def seed_of(recipe: Recipe) -> int | None:
 def read_niah_rows(path: Path, torn: list[int]) -> Iterator[NiahRow]:
     """The numbers of the lines that hold no row, or only part of one, are added to `torn`."""
     with path.open("rb") as lines:
+        # Rows are appended in UTF-8, so a resumed file could not be in another encoding.
+        if wide_encoding(lines.peek(2000)):
+            raise InputError(f"{path}: this is UTF-16 or UTF-32. Save it as UTF-8.")
         for place, line in enumerate(lines, 1):
             is_whole_and_ours = line.startswith(b'{"format_version"') and line.endswith(b"}\n")
             if not line.strip() or (is_whole_and_ours and _MARK not in line):
