@@ -31,6 +31,7 @@ FUNCTION_WORDS = frozenset(
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 # Indic vowel signs are part of a word, though `\w` leaves them out.
 _WORD = re.compile(rf"([{UNSPACED}]+)|((?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
+_PUNCTUATION = ".,;:!?()[]\"'“”‘’_"
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 
@@ -54,20 +55,25 @@ def new_stemmer() -> Stemmer.Stemmer:
 class Bm25:
     def __init__(self, texts: Iterable[str]) -> None:
         stemmer = new_stemmer()
-        terms_of = cache(lambda word: terms(word, stemmer))
-        # For each term, the number of the text at each of its occurrences.
-        self._occurrences: dict[str, list[int]] = defaultdict(list)
-        lengths = []
+        # For each word as written, the number of the text at each of its occurrences.
+        written: dict[str, list[int]] = defaultdict(list)
+        lengths: list[int] = []
         for number, text in enumerate(texts):
-            found = list(chain.from_iterable(map(terms_of, text.split())))
-            lengths.append(len(found))
-            for term in found:
-                self._occurrences[term].append(number)
-        mean = sum(lengths) / max(len(lengths), 1) or 1
-        self._damping = [K1 * (1 - B + B * length / mean) for length in lengths]
+            lengths.append(0)
+            for word in text.split():
+                written[word].append(number)
+        terms_of = cache(lambda word: terms(word, stemmer))
+        self._occurrences: dict[str, list[int]] = defaultdict(list)
+        for word, numbers in written.items():
+            for term in terms_of(word.strip(_PUNCTUATION).lower()):
+                self._occurrences[term] += numbers
         self._families: dict[str, list[list[int]]] = defaultdict(list)
         for term, occurrences in self._occurrences.items():
             self._families[_root(term)].append(occurrences)
+            for number in occurrences:
+                lengths[number] += 1
+        mean = sum(lengths) / max(len(lengths), 1) or 1
+        self._damping = [K1 * (1 - B + B * length / mean) for length in lengths]
 
     def scores(self, query: str) -> list[float]:
         scores = [0.0] * len(self._damping)

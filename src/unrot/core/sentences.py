@@ -6,11 +6,14 @@ import re
 from itertools import pairwise
 
 _CLOSERS = "\"'”’)\\]」』）"
+# One opening class lets the engine skip to candidates, which is several times quicker.
 _BOUNDARY = re.compile(
-    rf"[.!?…][{_CLOSERS}]*\s+(?=[^\sa-z])"
-    rf"|[。！？।؟]+[{_CLOSERS}]*\s*"
-    r"|\n\s*\n\s*"
-    r"|\n(?=\s*(?:[-*#>|\[{\"]|\d+[.)]\s|\d{1,4}[-:/]\d))"  # list items, rows and log lines
+    r"[.!?…。！？।؟\n](?:"
+    rf"(?<=[.!?…])[{_CLOSERS}]*\s+(?=[^\sa-z])"
+    rf"|(?<=[。！？।؟])[。！？।؟]*[{_CLOSERS}]*\s*"
+    r"|(?<=\n)\s*\n\s*"
+    r"|(?<=\n)(?=\s*(?:[-*#>|\[{\"]|\d+[.)]\s|\d{1,4}[-:/]\d))"  # list items, rows and log lines
+    r")"
 )
 _NOT_AN_END = re.compile(
     r"(?:\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|No|Fig|Vol|Jr|Sr|vs|cf|pp?|Inc|Ltd|Co|approx|[A-Z]"
