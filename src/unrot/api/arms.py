@@ -53,9 +53,14 @@ def open_groups(
             chance=task.chance,
             retain=settings.retain,
         )
-        arms = [Arm(setup.model_copy(update={"strategy": s.spec}), task, s) for s in strategies]
-        groups.setdefault(setup.key(), [Arm(setup, task), *arms])
+        bare = Arm(setup, task)
+        groups.setdefault(setup.key(), [bare, *(arm_with(bare, *each) for each in strategies)])
     return list(groups.values())
+
+
+def arm_with(bare: Arm, strategy: Strategy, label: str | None) -> Arm:
+    named = {"strategy": strategy.spec, "strategy_label": label}
+    return Arm(bare.setup.model_copy(update=named), bare.task, strategy)
 
 
 def inputs_digest(task: Task) -> str:
@@ -93,17 +98,17 @@ def _sharing(settings: Settings, task: Task, backend: Backend) -> Sharing:
     return "context" if worth_it and task.packing == "natural" else "none"
 
 
-def _strategies(given: Sequence[object]) -> list[Strategy]:
+def _strategies(given: Sequence[object]) -> list[tuple[Strategy, str | None]]:
     if not given:
         return []
     from unrot.strategies import parse_strategy
 
-    found: dict[str, Strategy] = {}
+    found: dict[str, tuple[Strategy, str | None]] = {}
     for each in given:
         strategy = parse_strategy(each) if isinstance(each, str) else each
         if not isinstance(strategy, Strategy):
             raise InputError(f"{each!r} is not a strategy: it needs a `spec` to be stored under.")
-        found.setdefault(strategy.spec, strategy)
+        found.setdefault(strategy.spec, (strategy, each if isinstance(each, str) else None))
     return list(found.values())
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from math import ceil, floor, log2
 
 from unrot.analysis.wording import about, count, dollars
+from unrot.api.arms import arm_with
 from unrot.api.session import Session
 from unrot.api.settings import MOST_TRIALS
 from unrot.api.tune_candidates import entries
@@ -111,12 +112,11 @@ async def plan_tuning(session: Session, settings: TuneSettings) -> TunePlan:
     candidates = []
     long_cases = (cell.build() for cell in schedule.cells(bare, length, choosing[:_PREVIEWS]))
     for entry in await entries(settings.strategies, cases, long_cases, length, backend):
-        setup = bare.setup.model_copy(update={"strategy": entry.strategy.spec})
-        arm = Arm(setup, bare.task, entry.stand_in or entry.strategy)
+        arm = arm_with(bare, entry.strategy, entry.label)
+        like = replace(arm, strategy=entry.stand_in or entry.strategy)
         for each in (lengths[0], length):
-            prices[arm.key, each] = await price(schedule.cells(arm, each, range(1)))
+            prices[arm.key, each] = await price(schedule.cells(like, each, range(1)))
         tokens = prices[arm.key, length].input_tokens
-        arm = replace(arm, strategy=entry.strategy)
         candidates.append(Candidate(arm, entry.label, tokens, entry.reserve))
 
     session.groups = [[bare, *(candidate.arm for candidate in candidates)]]

@@ -42,6 +42,7 @@ class Setup(_Row):
     sharing: Sharing = "none"
 
     # The rest describes the curve without being part of its identity.
+    strategy_label: str | None = None  # as the user wrote it, without the default options
     docs: str | None = None
     questions: str | None = None
     suite: str | None = None
