@@ -101,10 +101,12 @@ class Request:
     def _write_prompt(self) -> str:
         before = self.instruction if self.instruction_place != "after" else ""
         after = self.instruction if self.instruction_place != "before" else ""
-        context = self.context()
+        parts = [document.render() for document in self.documents]
+        if self.separator != "\n\n" or not all(parts):
+            parts = [self.separator.join(parts)]  # otherwise one join is enough
         if self.template == DEFAULT_TEMPLATE:
-            return _paragraphs(before, context, after, self.query)
-        slots = {"context": _paragraphs(before, context, after), "question": self.query}
+            return _paragraphs(before, *parts, after, self.query)
+        slots = {"context": _paragraphs(before, *parts, after), "question": self.query}
         # One pass, so that braces in the user's text are never read as slots.
         return _SLOT.sub(lambda slot: slots[slot[1]], self.template)
 

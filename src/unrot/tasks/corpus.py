@@ -27,12 +27,16 @@ class Passage:
     document: Document
     tokens: int  # with the separator after it
     folded: str
+    clear_of: tuple[str, ...] = ()  # an item asks the same again at its next length
 
-    def mentions_any(self, values: Sequence[str]) -> bool:
+    def mentions_any(self, values: tuple[str, ...]) -> bool:
+        if values == self.clear_of:
+            return False
         for value in values:
             for telltale in telltales(value):
                 if telltale in self.folded and mentions(self.document.render(), value):
                     return True
+        self.clear_of = values
         return False
 
 

@@ -125,7 +125,7 @@ class HaystackTask(Task):
         self, recipe: Recipe, pack: Sequence[_Hidden]
     ) -> tuple[tuple[Document, ...], list[float]]:
         hidden = [fact for each in pack for fact in each.all]
-        avoid = [value for each in pack for value in each.avoid]
+        avoid = tuple(value for each in pack for value in each.avoid)
         skips = [each.skip for each in pack if each.skip]
         slack = recipe.length * _TOLERANCE
 
@@ -163,14 +163,15 @@ class HaystackTask(Task):
         self,
         recipe: Recipe,
         room: int,
-        avoid: Sequence[str],
+        avoid: tuple[str, ...],
         skips: Sequence[Callable[[Document], bool]],
     ) -> Iterator[Passage]:
         """Endless usable passages."""
         for corpus in (self.corpus(), generated_corpus(self.inputs)):
             usable, refused = [], 0
             for passage in corpus.read(corpus.start(recipe.filler_rng())):
-                if passage.mentions_any(avoid) or any(skip(passage.document) for skip in skips):
+                unwanted = skips and any(skip(passage.document) for skip in skips)
+                if unwanted or passage.mentions_any(avoid):
                     refused += 1
                     if corpus.size is None and refused > _HOPELESS:
                         break
