@@ -26,7 +26,7 @@ from unrot.tasks.registry import open_task
 
 MODEL = "hf:distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 STRATEGIES = {
-    "documents": ["short", "none", "windows"],
+    "documents": ["windows", "short", "none"],
     "text": ["windows:sentences=2,flag=positive,threshold=0.999"],
 }
 FILLERS = 40

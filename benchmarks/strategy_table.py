@@ -1,7 +1,7 @@
 """Every strategy on a literal, a latent and an aggregation task: what survives, and at what cost.
 
-Without --model no language model runs. The encoders are real, and a stand-in fills inner calls
-with notes of the length that was asked for: that gives their cost, but not what would survive.
+Without --model no language model runs. The encoders are real, and inner calls go to a simulated
+reader that matches words. Rows whose survival depends on that reader are marked.
 With --model local:HuggingFaceTB/SmolLM2-135M-Instruct, every figure comes from that model.
 """
 
@@ -11,16 +11,20 @@ import argparse
 import asyncio
 import re
 from collections import Counter
+from functools import partial
 
 from unrot.core.backend import Backend, ModelOptions
+from unrot.core.bm25 import Bm25, new_stemmer, terms
 from unrot.core.errors import CallFailed
 from unrot.core.reply import Model, Reply
 from unrot.core.request import ANSWER, Request
+from unrot.core.sentences import split_sentences
 from unrot.core.specs import parse_tokens
 from unrot.core.task import Case, Inputs, Recipe, Task
 from unrot.core.tokens import OFFLINE
 from unrot.models import open_model
 from unrot.strategies import parse_strategy
+from unrot.strategies.passages import best_first
 from unrot.tasks.matching import mentions
 from unrot.tasks.registry import open_task
 
@@ -49,10 +53,17 @@ REWORDS = {"summarize", "delegate"}
 FILLERS = 6  # items share these stretches of filler, so that most embeddings are reused
 
 
-async def stand_in(request: Request) -> Reply:
-    if asked := re.search(r"at most (\d+) words", request.query):
-        return Reply("note " * int(asked[1]))
-    return Reply({"rerank": "5", "guard": "SAFE"}.get(request.purpose, "answer"))
+async def simulated_reader(question: str, request: Request) -> Reply:
+    """Rates by the question's words that occur, and takes notes by copying the best sentences."""
+    if request.purpose == "rerank":
+        asked, present = (set(terms(text, new_stemmer())) for text in (question, request.context()))
+        return Reply(str(round(10 * len(asked & present) / len(asked))))
+    if not (limit := re.search(r"at most (\d+) words", request.query)):
+        return Reply("SAFE" if request.purpose == "guard" else "answer")
+    sentences = split_sentences(request.context())
+    scores = Bm25(sentences).scores(question)
+    words = [word for at in best_first(scores) for word in sentences[at].split()]
+    return Reply(" ".join(words[: int(limit[1])]))
 
 
 def survived(case: Case, prompt: str, row: str) -> bool:
@@ -109,15 +120,17 @@ async def main() -> None:
             spec = ROWS[row].format(**sizes, findings=options.budget // 5)
             total: Counter[str] = Counter()
             for case in cases:
-                total += await try_case(task, case, row, spec, backend or stand_in)
-            kept = total["survived"] if backend or row not in MODEL_DECIDES else "?"
+                model = backend or partial(simulated_reader, case.request.query)
+                total += await try_case(task, case, row, spec, model)
             line = (
-                f"  {spec or 'none':48} survived {kept:>2}, input x"
+                f"  {spec or 'none':48} survived {total['survived']:>2}, input x"
                 f"{total['input'] / total['bare']:.2f}, {total['calls'] / count:.0f} calls, "
                 f"{total['notes'] / count:.0f} inner output tokens"
             )
             if backend:
                 line += "".join(f", {k} {total[k]}" for k in ("right", "failed", "fell back"))
+            elif row in MODEL_DECIDES:
+                line += " (simulated reader)"
             print(line, flush=True)
     if backend:
         await backend.close()
