@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from unrot.core.errors import InputError, UnrotError
     from unrot.core.reply import Model, Reply, Usage
     from unrot.core.request import Document, Message, Request
-    from unrot.policy import Blocked, Policy, PolicyWarning, edits_of, wrap
+    from unrot.policy import Blocked, Policy, PolicyWarning, conversation_of, edits_of, wrap
 
 _HOMES = {
     "analysis.audit": "Audit",
@@ -48,7 +48,7 @@ _HOMES = {
     "core.errors": "InputError UnrotError",
     "core.reply": "Model Reply Usage",
     "core.request": "Document Message Request",
-    "policy": "Blocked Policy PolicyWarning edits_of wrap",
+    "policy": "Blocked Policy PolicyWarning conversation_of edits_of wrap",
 }
 
 __all__ = [
@@ -68,6 +68,7 @@ __all__ = [
     "Usage",
     "audit",
     "check",
+    "conversation_of",
     "demo",
     "draft_questions",
     "edits_of",

@@ -3,7 +3,6 @@
 import asyncio
 import copy
 import gc
-import json
 from unittest import mock
 
 import anthropic
@@ -187,7 +186,7 @@ def test_records_go_to_the_callback_and_die_with_the_response(server):
     key = id(response)
     del response
     gc.collect()
-    assert key not in records._edits
+    assert key not in records._records
 
 
 @pytest.mark.parametrize("is_async", [False, True])
@@ -206,7 +205,7 @@ def test_inner_calls_use_the_client_but_not_the_answers_options(server, api, is_
 
 
 def test_a_piece_that_overflows_is_halved(server, api):
-    server.window = 450
+    server.window, server.respond = 450, lambda prompt: "A short note."
     response = api.create(wrap(api.client(server), SUMMARIZE), documents=DOCUMENTS)
     assert server.requests[0].status == 400
     assert edits_of(response)[0].tokens_after <= 400
@@ -250,4 +249,4 @@ def test_windows_returns_the_response_that_it_chose(server, api):
         api.create(client, documents=DOCUMENTS, stream=True)
     assert not server.requests
     events = api.create(client, documents=[EVIDENCE], stream=True)
-    assert "70259" in json.dumps([event.to_dict(warnings=False) for event in events])
+    assert list(events) and server.requests[-1].prompt == f"{EVIDENCE}\n\n{QUESTION}"

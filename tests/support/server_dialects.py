@@ -189,12 +189,19 @@ class Responses(OpenAI):
         }
 
     def events(self, reply, asked):
-        deltas = halves(text_of(reply["output"]))
-        return [
-            {"type": "response.created", "response": reply | {"output": [], "usage": None}},
-            *({"type": "response.output_text.delta", "delta": delta} for delta in deltas),
-            {"type": f"response.{reply['status']}", "response": reply},
-        ]
+        events = [{"type": "response.created", "response": reply | {"output": [], "usage": None}}]
+        for index, item in enumerate(reply["output"]):
+            at = {"output_index": index}
+            opening = item | {"content": []} if "content" in item else item
+            events.append({"type": "response.output_item.added", "item": opening} | at)
+            for place, part in enumerate(item.get("content", [])):
+                within = at | {"content_index": place}
+                empty = part | {"text": ""}
+                events.append({"type": "response.content_part.added", "part": empty} | within)
+                for delta in halves(part["text"]):
+                    events.append({"type": "response.output_text.delta", "delta": delta} | within)
+            events.append({"type": "response.output_item.done", "item": item} | at)
+        return [*events, {"type": f"response.{reply['status']}", "response": reply}]
 
 
 class Gemini(OpenAI):

@@ -5,7 +5,7 @@ from unrot.policy.client import wrap
 from unrot.policy.notices import PolicyWarning
 from unrot.policy.parts import Frame, Gain, MeasuredLength
 from unrot.policy.policy import Policy
-from unrot.policy.records import edits_of
+from unrot.policy.records import conversation_of, edits_of
 
 __all__ = [
     "Blocked",
@@ -15,6 +15,7 @@ __all__ = [
     "Policy",
     "PolicyWarning",
     "Prepared",
+    "conversation_of",
     "edits_of",
     "wrap",
 ]

@@ -5,20 +5,20 @@ from __future__ import annotations
 import functools
 import inspect
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar, cast
 
+from unrot.conversation import Manager
 from unrot.core.errors import InputError
-from unrot.core.reply import Edit, Strategy
+from unrot.core.reply import Edit
 from unrot.core.sync import run_sync
-from unrot.policy.applying import steps_of
-from unrot.policy.call import Call, Edits
-from unrot.policy.dialects import Arguments, Chat, Dialect, Messages, Responses
-from unrot.policy.inner_calls import ClientModel, call_sdk
+from unrot.policy.call import OWN_ARGUMENTS, Call, Way
+from unrot.policy.dialects import Chat, Dialect, Messages, Responses
 from unrot.policy.notices import warn
 from unrot.policy.policy import Policy
 from unrot.policy.records import recorded
+from unrot.policy.setup import Setup
 
 Client = TypeVar("Client")
 Route = tuple[str, ...]
@@ -38,11 +38,17 @@ _OWN_LOOPS = ("tool_runner", "thread", "connect")
 
 def wrap(
     client: Client,
-    policy: Policy | str | os.PathLike[str],
+    policy: Policy | str | os.PathLike[str] | None = None,
     *,
+    conversation: Manager | bool = False,
+    stream_tools: bool = False,
     on_edit: Callable[[Edit], object] | None = None,
 ) -> Client:
     """The same client with the policy applied to each call, which also takes `documents=`.
+
+    `conversation` also keeps the history within a limit: the policy's if True, or a manager's.
+    Plain calls answer the manager's own tools. Streams offer them only with `stream_tools`, and
+    the caller then answers them through `conversation_of(stream)`.
 
     `on_edit` gets the record of each step of the strategy. The client itself is not changed.
     """
@@ -53,29 +59,24 @@ def wrap(
             f"wrap takes an OpenAI or Anthropic client, such as OpenAI(), not {client!r:.60}. "
             "With any other, use Policy.load(path).prepare(question, documents)."
         )
-    if not isinstance(policy, Policy):
+    if policy is None and isinstance(conversation, Manager):
+        policy = Policy()
+    elif isinstance(policy, str | os.PathLike):
         policy = Policy.load(policy)
-    setup = _Setup(policy, steps_of(policy.strategy), on_edit)
+    elif not isinstance(policy, Policy):
+        raise InputError(
+            "wrap needs a policy or its path, as in wrap(client, 'policy.json'), or a manager, as "
+            "in wrap(client, conversation=Manager(budget='32k'))."
+        )
+    setup = Setup.of(policy, conversation, stream_tools, on_edit)
     return cast(Client, _Proxy(client, _Place(setup, client)))
-
-
-@dataclass(frozen=True)
-class _Setup:
-    policy: Policy
-    steps: tuple[Strategy, ...]
-    on_edit: Callable[[Edit], object] | None
-
-    def report(self, edits: Edits) -> None:
-        if self.on_edit:
-            for edit in edits:
-                self.on_edit(edit)
 
 
 @dataclass(frozen=True)
 class _Place:
     """Where in the client an attribute lies, such as `chat.completions.with_raw_response`."""
 
-    setup: _Setup
+    setup: Setup
     client: Any
     route: Route = ()
     view: str = ""
@@ -154,7 +155,7 @@ class _Method:
     """`create`, `parse` or `stream`, with the policy in front of it."""
 
     def __init__(self, method: Callable[..., Any], name: str, place: _Place) -> None:
-        self._method, self._place, self._setup = method, place, place.setup
+        self._method, self._name, self._place = method, name, place
         self._dialect = _DIALECTS[place.route]
         self._is_async = inspect.iscoroutinefunction(place.client.post)
         self._is_manager = name == "stream" or place.view == "with_streaming_response"
@@ -170,39 +171,42 @@ class _Method:
         return functools.wraps(self._method)(awaited if is_awaited else plain)
 
     def _start(self, **arguments: Any) -> Any:
-        if not arguments.get(self._dialect.turns):  # such as resuming a stream
-            if arguments.pop("documents", None) is not None:
-                raise InputError(f"documents= needs a question, in {self._dialect.turns}=.")
+        place, dialect = self._place, self._dialect
+        if not arguments.get(dialect.turns):  # such as resuming a stream
+            for name in OWN_ARGUMENTS:
+                if arguments.pop(name, None) not in (None, False):
+                    raise InputError(f"{name}= needs a question, in {dialect.turns}=.")
             return self._method(**arguments)
-        call = Call(self._setup.policy, self._setup.steps, self._dialect, arguments)
-        create = functools.reduce(getattr, self._place.route, self._place.client).create
-        inner = ClientModel(create, self._is_async, self._dialect, call.arguments)
-
-        async def prepare() -> tuple[Arguments, Edits]:
-            prepared, edits = await call.prepare(inner)
-            self._setup.report(edits)
-            return prepared, edits
-
+        way = Way(
+            dialect,
+            create=functools.reduce(getattr, place.route, place.client).create,
+            is_async=self._is_async,
+            streams=self._is_manager or bool(arguments.get("stream")),
+            parses=self._name == "parse",
+            is_raw=bool(place.view),
+        )
+        call = Call(place.setup, way, arguments)
         if self._is_manager:
-            return _Stream(self._method, prepare)
-        if call.reads_replies and not (self._place.view or arguments.get("stream")):
-            choosing = self._choose(call, inner)
-            return choosing if self._is_async else run_sync(choosing)
-        if self._is_async:
-            return self._send(prepare)
-        # In the caller's own thread, where Ctrl-C and tracing work as they did.
-        prepared, edits = run_sync(prepare())
-        return recorded(self._method(**prepared), edits)
+            return _Stream(self._method, call)
+        if call.reads_replies and not (way.is_raw or way.streams):
+            return self._choose(call) if self._is_async else run_sync(self._choose(call))
+        return self._asend(call) if self._is_async else self._send(call)
 
-    async def _send(self, prepare: Callable[[], Awaitable[tuple[Arguments, Edits]]]) -> Any:
-        prepared, edits = await prepare()
-        return recorded(await self._method(**prepared), edits)
+    def _send(self, call: Call) -> Any:
+        """In the caller's own thread, where Ctrl-C and tracing work as they did."""
+        response = self._method(**run_sync(call.prepare()))
+        while call.may_follow_up and (again := run_sync(call.follow_up(response))):
+            response = self._method(**again)
+        return recorded(response, call.record)
 
-    async def _choose(self, call: Call, inner: ClientModel) -> Any:
-        send = functools.partial(call_sdk, self._method, self._is_async)
-        response, edits = await call.choose(inner, send)
-        self._setup.report(edits)
-        return recorded(response, edits)
+    async def _asend(self, call: Call) -> Any:
+        response = await self._method(**await call.prepare())
+        while again := await call.follow_up(response):
+            response = await self._method(**again)
+        return recorded(response, call.record)
+
+    async def _choose(self, call: Call) -> Any:
+        return recorded(await call.choose(self._method), call.record)
 
 
 @dataclass
@@ -210,20 +214,18 @@ class _Stream:
     """Like the SDK's own stream manager, it does nothing until it is entered."""
 
     method: Callable[..., Any]
-    prepare: Callable[[], Any]
+    call: Call
 
     def __enter__(self) -> Any:
-        prepared, edits = run_sync(self.prepare())
-        self._manager = self.method(**prepared)
-        return recorded(self._manager.__enter__(), edits)
+        self._manager = self.method(**run_sync(self.call.prepare()))
+        return recorded(self._manager.__enter__(), self.call.record)
 
     def __exit__(self, *failure: object) -> Any:
         return self._manager.__exit__(*failure)
 
     async def __aenter__(self) -> Any:
-        prepared, edits = await self.prepare()
-        self._manager = self.method(**prepared)
-        return recorded(await self._manager.__aenter__(), edits)
+        self._manager = self.method(**await self.call.prepare())
+        return recorded(await self._manager.__aenter__(), self.call.record)
 
     async def __aexit__(self, *failure: object) -> Any:
         return await self._manager.__aexit__(*failure)

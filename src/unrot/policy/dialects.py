@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from unrot.conversation.tools import Shape
 from unrot.core.reply import Reply, StopReason
 from unrot.core.request import Message, ToolCall
 from unrot.policy.documents import field
@@ -26,6 +27,8 @@ class Dialect(ABC):
     turns: ClassVar[str] = "messages"  # the argument that holds the conversation
     system: ClassVar[str | None] = None  # the one that may hold the system prompt
     caps: ClassVar[tuple[str, ...]]
+    shape: ClassVar[Shape]
+    stored_history: ClassVar[tuple[str, ...]] = ()  # arguments that name turns on the server
 
     def items(self, arguments: Arguments) -> list[Any]:
         turns = arguments[self.turns]
@@ -42,9 +45,14 @@ class Dialect(ABC):
     @abstractmethod
     def reply(self, response: Any) -> Reply: ...
 
+    @abstractmethod
+    def said(self, response: Any) -> list[Any]:
+        """The items that a response adds to the history."""
+
 
 class Chat(Dialect):
     caps = ("max_completion_tokens", "max_tokens")
+    shape = "openai"
 
     def read(self, item: Any) -> list[Message]:
         calls = tuple(
@@ -62,11 +70,16 @@ class Chat(Dialect):
         stop = "refusal" if field(message, "refusal") else field(choice, "finish_reason")
         return Reply(text_of(field(message, "content")), stop_reason=_STOPS.get(stop, "stop"))
 
+    def said(self, response: Any) -> list[Any]:
+        return [m for choice in _parts(response, "choices")[:1] if (m := field(choice, "message"))]
+
 
 class Responses(Dialect):
     turns = "input"
     system = "instructions"
     caps = ("max_output_tokens",)
+    shape = "responses"
+    stored_history = ("previous_response_id", "conversation")
 
     def read(self, item: Any) -> list[Message]:
         if field(item, "role"):
@@ -84,10 +97,14 @@ class Responses(Dialect):
         stop = "refusal" if refused else field(field(response, "incomplete_details"), "reason")
         return Reply(text_of(parts, ""), stop_reason=_STOPS.get(stop, "stop"))
 
+    def said(self, response: Any) -> list[Any]:
+        return _parts(response, "output")
+
 
 class Messages(Dialect):
     system = "system"
     caps = ("max_tokens",)
+    shape = "anthropic"
 
     def read(self, item: Any) -> list[Message]:
         blocks = _parts(item, "content")
@@ -133,6 +150,9 @@ class Messages(Dialect):
     def reply(self, response: Any) -> Reply:
         stop = _STOPS.get(field(response, "stop_reason"), "stop")
         return Reply(text_of(field(response, "content"), ""), stop_reason=stop)
+
+    def said(self, response: Any) -> list[Any]:
+        return [{"role": "assistant", "content": _parts(response, "content")}]
 
 
 def text_of(content: Any, between: str = "\n\n") -> str:

@@ -8,7 +8,7 @@ import warnings
 from pathlib import Path
 
 _PACKAGE = str(Path(__file__).parents[1])
-_SNAPSHOT = re.compile(r"[-@](?:\d{4}-?\d\d-?\d\d|latest)$")
+_SNAPSHOT = re.compile(r"[-@:](?:\d{4}-?\d\d-?\d\d|latest)$")
 _SAME_MODELS = re.compile(r"^(?:openai|openai-responses|azure|anthropic|gemini|cohere|ollama):")
 
 

@@ -12,6 +12,7 @@ from uuid import uuid4
 
 from pydantic import PositiveFloat, ValidationError
 
+from unrot.conversation import Manager
 from unrot.core.errors import InputError, explain_invalid
 from unrot.core.reply import Reply
 from unrot.core.request import Request
@@ -19,6 +20,7 @@ from unrot.core.specs import Tokens
 from unrot.core.sync import run_sync
 from unrot.policy.applying import Prepared, any_model, ask, prepare, steps_of
 from unrot.policy.documents import Documents, as_documents
+from unrot.policy.managing import calling_client, manage_step
 from unrot.policy.notices import warn_of_model
 from unrot.policy.parts import Frame, Gain, MeasuredLength, Section
 from unrot.policy.trust import parse_untrusted
@@ -99,6 +101,22 @@ class Policy(Section):
 
     async def aanswer(self, question: str, documents: Documents, model: AnyModel) -> Reply:
         return await self._apply(ask, self._request(question, documents, model), model)
+
+    def manager(self, **options: Any) -> Manager:
+        """A managed conversation within the measured limit. `options` are those of `Manager`.
+
+        If the strategy has a `manage` step, its options are the defaults.
+        """
+        limit = self.effective_length.limit if self.effective_length else None
+        known = {"effective_length": limit, "token_ratio": self.token_ratio}
+        step = manage_step(steps_of(self.strategy))
+        if step is None:
+            return Manager(**known | {"window": self.window} | options)
+        # The effective length sets the phases, but must not move a limit that was measured.
+        is_inside = step.budget and limit and step.budget * self.token_ratio <= limit
+        if is_inside and not (step.effective_length or step.window):
+            options = known | options
+        return step.manager(**{"summarizer": step.summarizer(calling_client)} | options)
 
     async def _apply(
         self, run: Callable[..., Awaitable[T]], request: Request, model: AnyModel | None

@@ -3,28 +3,48 @@
 from __future__ import annotations
 
 import weakref
+from dataclasses import dataclass
 from typing import TypeVar
 
+from unrot.conversation import Prepared
 from unrot.core.errors import InputError
 from unrot.core.reply import Edit
 
 T = TypeVar("T")
 
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    edits: tuple[Edit, ...]
+    conversation: Prepared | None
+
+
 # By identity: the SDKs' responses cannot be hashed, and would serialise an added attribute.
-_edits: dict[int, tuple[Edit, ...]] = {}
+_records: dict[int, Record] = {}
 
 
 def edits_of(response: object) -> tuple[Edit, ...]:
     """What was dropped and why, for a response or a stream that a wrapped client returned."""
-    if id(response) not in _edits:
+    return _record_of(response).edits
+
+
+def conversation_of(response: object) -> Prepared:
+    """The managed request behind a response or a stream: its health, events and archive."""
+    if (prepared := _record_of(response).conversation) is None:
+        raise InputError("This call was not managed. Use wrap(client, policy, conversation=True).")
+    return prepared
+
+
+def recorded(response: T, record: Record) -> T:
+    _records[id(response)] = record
+    weakref.finalize(response, _records.pop, id(response), None)
+    return response
+
+
+def _record_of(response: object) -> Record:
+    if id(response) not in _records:
         raise InputError(
             f"This {type(response).__name__} has no record. Pass the very response or stream "
             "that a wrapped client returned, or use wrap(..., on_edit=function)."
         )
-    return _edits[id(response)]
-
-
-def recorded(response: T, edits: tuple[Edit, ...]) -> T:
-    _edits[id(response)] = edits
-    weakref.finalize(response, _edits.pop, id(response), None)
-    return response
+    return _records[id(response)]
