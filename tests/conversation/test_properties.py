@@ -12,7 +12,8 @@ from tests.support import histories as h
 from unrot.conversation import Manager, OverLimit
 
 HISTORIES_PER_SHAPE = int(os.environ.get("UNROT_HISTORIES", 700))
-CJK = "倉庫の在庫を確認しました。部品番号は正しいです。请在周五之前更换刹车油。서버를 다시 시작했습니다. "
+CJK = "倉庫の在庫を確認しました。部品番号は正しいです。"
+CJK += "请在周五之前更换刹车油。서버를 다시 시작했습니다. "
 RULES = ("Never edit the vendor/ folder.", "金額は必ず円で表示すること。", "Sign off with ZX-41.")
 SYSTEM = "You maintain the plant's records.\n  Keep   this spacing."
 

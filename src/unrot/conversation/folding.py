@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import re
 from dataclasses import asdict
-from pathlib import Path
 from typing import Literal
-from uuid import uuid4
 
 from unrot.conversation import tools
 from unrot.conversation.archive import Archived
 from unrot.conversation.briefing import HEADER, HEADER_REF, SUMMARY_SHARE, Briefing, Line
 from unrot.conversation.excerpts import brief, opening
-from unrot.conversation.messages import ref_of
+from unrot.conversation.messages import FRAMING, ref_of
 from unrot.conversation.records import Removed
 from unrot.conversation.summary import Work, summarize
 from unrot.conversation.view import Entry, View
-from unrot.core.errors import InputError
 from unrot.core.tokens import OFFLINE
 
 _PIN = re.compile(r"<pin>(.+?)</pin>", re.DOTALL)
+_MEDIA_GONE = "\n[Its images or files are no longer shown.]"
 _MOST_BRIEFING = 4_000
 _MOST_OF_ROOM_FOR_REQUEST = 0.7
 _LEAST_SUMMARY = 20
@@ -83,19 +81,6 @@ def adopt_briefing(view: View, text: str) -> bool:
     return True
 
 
-def save_notes(path: Path, text: str) -> None:
-    draft = path.with_name(f".{path.name}.{uuid4().hex}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(text.encode(errors="surrogatepass"))
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}. Name another.") from None
-
-
 def pins_in(view: View, entry: Entry) -> list[str]:
     """Only the user can pin: a tool's output never does."""
     text, pattern = entry.user_words, view.frame.settings.pin
@@ -114,7 +99,8 @@ def _note_user(view: View, entry: Entry, room: int) -> None:
     _retire_request(briefing, room)
     most = _MOST_OF_ROOM_FOR_REQUEST * (view.frame.limit - view.fixed())
     if text not in briefing.pins and OFFLINE.count(text) <= most:
-        briefing.request = (text, entry.order)
+        has_media = entry.parsed.tokens > OFFLINE.count(text) + FRAMING
+        briefing.request = (text + _MEDIA_GONE * has_media, entry.order)
     else:
         briefing.quote(text, entry.order, room)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, Literal
 
 from unrot.conversation.messages import FRAMING, plain, read_content
@@ -32,7 +31,6 @@ class Frame:
     standing_tools: tuple[Tool, ...]  # our own, offered from the first request on
     thinking: Thinking
     has_summarizer: bool
-    notes: Path | None
     offers_tools: bool
 
 

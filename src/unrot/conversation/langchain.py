@@ -111,6 +111,7 @@ class _Turn:
             max_output_tokens=room if isinstance(room, int) else None,
             model=name if isinstance(name, str) else None,
             shape="openai",
+            conversation=request.messages[0].id if request.messages else None,
         )
 
     def edited(self, prepared: Prepared) -> ModelRequest:

@@ -17,9 +17,10 @@ from unrot.conversation import tools
 from unrot.conversation.archive import Archive, Archived
 from unrot.conversation.briefing import HEADER_REF, Briefing
 from unrot.conversation.callbacks import Callback, Calls, finish, finish_async
-from unrot.conversation.folding import pins_in, save_notes
+from unrot.conversation.folding import pins_in
 from unrot.conversation.frame import Frame, read_system, thinking_rule
 from unrot.conversation.messages import parse, ref_of
+from unrot.conversation.notes import read_notes, save_notes
 from unrot.conversation.prepared import Desk, OverLimit, Prepared, repeating
 from unrot.conversation.records import Health
 from unrot.conversation.replay import Replay
@@ -42,14 +43,17 @@ class Call(TypedDict, total=False):
     shape: Shape | None  # of our own tools; by default that of the caller's
     offer_tools: bool  # False leaves our own tools out of this request
     new_task: bool  # the last message starts a new task, so restart from the notes
+    conversation: str | None  # its id; by default, the system prompt tells conversations apart
 
 
 @dataclass(frozen=True, slots=True)
 class _Request:
     head: list[Any]  # the system messages that open the history
+    system: list[Any]  # the messages that a sub-agent starts with
     history: list[Any]
     frame: Frame
     pins: list[str]  # those that the system prompt lacks
+    owner: str
     has_tools: bool
     new_task: bool
 
@@ -95,12 +99,7 @@ class Manager:
         """The history to start from: the notes file as one message, or nothing if there is none."""
         if self._notes is None:
             raise InputError("resume() needs a notes file: Manager(notes=PATH).")
-        try:
-            text = self._notes.read_bytes().decode(errors="surrogatepass")
-        except FileNotFoundError:
-            return []
-        except (OSError, UnicodeError) as error:
-            raise InputError(f"{self._notes} cannot be read as notes: {error}.") from None
+        text = read_notes(self._notes)
         return [{"role": "user", "content": text}] if text.strip() else []
 
     def _read(self, messages: Iterable[Any], call: Call) -> _Request:
@@ -129,16 +128,24 @@ class Manager:
             + (tools.DELEGATE,) * bool(self._subagent),
             thinking=thinking_rule(self.settings, call.get("model")),
             has_summarizer=self._summarizer is not None,
-            notes=self._notes,
         )
-        pins = [pin for pin in self.pins if not any(pin in text for text, _ in systems)]
-        has_tools = bool(frame.tools.schemas) or call.get("tools") == []
-        return _Request(head, history[opening:], frame, pins, has_tools, bool(call.get("new_task")))
+        # Anthropic's messages have no system role, so there the caller passes the prompt again.
+        apart = given if toolset.shape != "anthropic" else []
+        return _Request(
+            head=head,
+            system=[*({"role": "system", "content": text} for text in apart), *head],
+            history=history[opening:],
+            frame=frame,
+            pins=[pin for pin in self.pins if not any(pin in text for text, _ in systems)],
+            owner=ref_of(call.get("conversation") or [text for text, _ in systems]),
+            has_tools=bool(toolset.schemas) or call.get("tools") == [],
+            new_task=bool(call.get("new_task")),
+        )
 
     def _prepare(self, request: _Request) -> Calls[Prepared]:
         # A replay is out of the pool while it changes, so one that is interrupted is dropped.
         replay = self._borrow(request)
-        view = replay.view
+        view, replay.owner = replay.view, request.owner
         try:
             new = replay.read_new(request.history, len(request.head))
         except InputError:
@@ -152,6 +159,8 @@ class Manager:
         yield from self._summarizing(replay.step())
         prepared, idle = self._result(replay, request, logged), replay.idle_batches
         view.reused = prepared.health.tokens
+        if self._notes and any(e.remedy in ("summarize", "restart") for e in prepared.events):
+            save_notes(self._notes, view)
         self._give_back(replay)
         if prepared.health.tokens > request.frame.limit:
             raise OverLimit(prepared)
@@ -172,7 +181,7 @@ class Manager:
 
     def _result(self, replay: Replay, request: _Request, logged: int) -> Prepared:
         view, frame, settings = replay.view, request.frame, self.settings
-        pins = Briefing(list(view.briefing.pins))
+        pins = Briefing(list(dict.fromkeys([*self.pins, *view.briefing.pins])))
         for entry in view.entries:
             if entry.parsed.role != "assistant" and entry.parsed.text:
                 for pin in pins_in(view, entry):
@@ -183,13 +192,14 @@ class Manager:
         desk = Desk(
             shelf=view.shelf(),
             toolset=frame.tools,
+            most_tools=settings.max_tools,
             own=frozenset(own),
             page=max(min(settings.cap, (frame.limit - view.fixed()) // 4), _LEAST_PAGE),
-            system=request.head,
+            system=request.system,
             pins=pins.pins,
-            digest=replay.digest,
+            aside_ref=replay.aside_ref,
             subagent=self._subagent,
-            save_notes=partial(self._save_notes, replace(view.briefing, pins=pins.pins)),
+            save_notes=partial(save_notes, self._notes, view.copy()) if self._notes else None,
             again=partial(self._prepare, replace(request, new_task=False)),
         )
         measured = settings.effective_length and settings.effective_length / settings.token_ratio
@@ -205,14 +215,10 @@ class Manager:
             _desk=desk,
         )
 
-    def _save_notes(self, briefing: Briefing, notes: str) -> None:
-        if self._notes:
-            briefing.replace("notes", notes, 0)
-            save_notes(self._notes, briefing.body())
-
     def _borrow(self, request: _Request) -> Replay:
         with self._lock:
-            for replay in sorted(self._replays, key=lambda each: -len(each.seen)):
+            usable = [r for r in self._replays if r.owner == request.owner or not r.has_asides]
+            for replay in sorted(usable, key=lambda r: (r.owner != request.owner, -len(r.seen))):
                 if replay.continues_as(request.history):
                     self._replays.remove(replay)
                     return replay

@@ -26,13 +26,14 @@ class Desk:
 
     shelf: Shelf
     toolset: tools.Toolset
+    most_tools: int | None
     own: frozenset[str]
     page: int  # the most tokens in an answer
     system: list[Any]
     pins: list[str]
-    digest: str
+    aside_ref: str  # where an exchange with these tools is kept
     subagent: Callback | None
-    save_notes: Callable[[str], None]
+    save_notes: Callable[[str], None] | None
     again: Callable[[], Calls[Prepared]]
 
 
@@ -99,7 +100,7 @@ class Prepared:
             )
         exchange = [message.original for message in parsed]
         exchange += result_messages(answers, self._desk.toolset.shape)
-        self.archive.put([Archived(f"aside:{self._desk.digest}", "aside", "", exchange)])
+        self.archive.put([Archived(self._desk.aside_ref, "aside", "", exchange)])
         return (yield from self._desk.again())
 
     def _run_tool(self, call: ToolCall) -> Calls[str]:
@@ -116,11 +117,12 @@ class Prepared:
             is_offset = start.isdecimal() and len(start) < 20
             return self.read(text.strip(), int(start)) if is_offset else "Give `start` as a number."
         if call.name == tools.FIND.name:
-            found = ", ".join(desk.toolset.find(text))
+            found = ", ".join(desk.toolset.find(text)[: desk.most_tools])
             return f"You can now call: {found}." if found else "No tool matches. Try other words."
         if call.name == tools.DELEGATE.name and desk.subagent:
             return str((yield desk.subagent, self.handoff(text), False))
-        desk.save_notes(text)
+        if desk.save_notes:
+            desk.save_notes(text)
         return "Saved."
 
 

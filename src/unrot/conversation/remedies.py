@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from unrot.conversation.briefing import Briefing
-from unrot.conversation.folding import briefing_room, fold, rewrite_briefing, save_notes
+from unrot.conversation.folding import briefing_room, fold, rewrite_briefing
 from unrot.conversation.records import Removed
 from unrot.conversation.results import clear_finished, squeeze_newest
 from unrot.conversation.summary import Work
@@ -18,7 +18,6 @@ _LEAST_SHARE_FOR_RESULTS = 0.25
 def run_batch(view: View, *, new_task: bool) -> Work[None]:
     remedies, limit = view.frame.settings.remedies, view.frame.limit
     view.begin_editing()
-    briefed = view.briefing_ref
     free = int(view.room() * (1 - view.frame.settings.target))
     mark, kept = limit - free, view.room() - free
     if new_task:
@@ -31,8 +30,6 @@ def run_batch(view: View, *, new_task: bool) -> Work[None]:
         yield from fold(view, view.last_group(), "restart")
     if view.size() > limit:
         yield from _last_resorts(view)
-    if view.frame.notes and view.briefing_ref != briefed:
-        save_notes(view.frame.notes, view.briefing_text)
 
 
 def _cut_for(view: View, tokens: int) -> int:

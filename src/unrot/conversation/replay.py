@@ -7,6 +7,7 @@ that it would have had live, a restart reproduces the same prefix, and none sees
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 from unrot.conversation import tools
@@ -27,6 +28,8 @@ class Replay:
         self.view = View(archive, frame)
         self.seen: list[Any] = []
         self.digest = ""  # of every message so far
+        self.owner = ""  # tells apart conversations whose messages are the same
+        self.has_asides = False  # exchanges with our own tools, which only their owner may see
         self.full_tokens = 0
         self.idle_batches = 0  # in a row, with nothing but repeated calls between them
         self._order = 0
@@ -36,6 +39,10 @@ class Replay:
         self._progressed = True
         self._step_due = False
         self._wanted_tools: list[str] | None = None
+
+    @property
+    def aside_ref(self) -> str:
+        return f"aside:{ref_of([self.owner, self.digest])}"
 
     def continues_as(self, history: list[Any]) -> bool:
         seen = self.seen
@@ -77,7 +84,8 @@ class Replay:
     def step(self, *, is_latest: bool = True) -> Work[None]:
         """Make the edits due before a model call, then put back any exchange with our own tools."""
         yield from self._edit(is_latest)
-        while aside := self.view.archive.get(f"aside:{self.digest}"):
+        while aside := self.view.archive.get(self.aside_ref):
+            self.has_asides = True
             for message in aside.original:
                 self._append(parse(message, "an archived message"), None)
             yield from self._edit(False)
@@ -89,7 +97,8 @@ class Replay:
             taken = 2 if len(new) > 2 and new[1].text == ACKNOWLEDGEMENT else 1
             self.seen, self.digest = snapshot(list(history[:taken])), ref_of(new[0].text)
             self.full_tokens = view.briefing_tokens
-        said = [parsed.text for parsed in new]
+        # Only the opening counts, since that is all there was when the conversation began.
+        said = [parsed.text for parsed in takewhile(lambda each: each.role == "user", new)]
         for pin in pins:
             view.briefing.pin(pin)
         if not all(any(pin in text for text in said) for pin in pins):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from unrot.conversation import messages, tools
@@ -104,6 +105,14 @@ class View:
         self.reused = 0  # tokens at the start that are as in the last request
         self.first_change: int | None = None  # among the entries, in the current step
         self._shelf = Shelf(archive, ())
+
+    def copy(self) -> View:
+        """One that can be folded while this one goes on."""
+        other, briefing = copy(self), self.briefing
+        other.standing, other.entries = list(self.standing), list(self.entries)
+        other.briefing = replace(briefing, pins=list(briefing.pins), lines=list(briefing.lines))
+        other.refs, other.log = dict(self.refs), []
+        return other
 
     def reframe(self, frame: Frame) -> None:
         own, self.frame = self.own_tools(), frame

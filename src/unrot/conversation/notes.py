@@ -1,0 +1,47 @@
+"""The notes file: all of a conversation so far, as one message that it can restart from."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from uuid import uuid4
+
+from unrot.conversation.folding import briefing_room, fold, rewrite_briefing
+from unrot.conversation.view import View
+from unrot.core.errors import InputError
+from unrot.core.tokens import OFFLINE
+
+
+def save_notes(path: Path, view: View, notes: str = "") -> None:
+    """`notes` are the assistant's own, which the view does not hold yet."""
+    view = view.copy()
+    view.frame = replace(view.frame, has_summarizer=False)
+    room, order = briefing_room(view), view.entries[-1].order if view.entries else 0
+    next(fold(view, len(view.entries), "restart"), None)  # with no summariser, it never yields
+    if notes:
+        view.briefing.replace("notes", notes, order)
+        rewrite_briefing(view, room + 2 * OFFLINE.count(notes))
+    _write(path, view.briefing_text)
+
+
+def read_notes(path: Path) -> str:
+    try:
+        return path.read_bytes().decode(errors="surrogatepass")
+    except FileNotFoundError:
+        return ""
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"{path} cannot be read as notes: {error}.") from None
+
+
+def _write(path: Path, text: str) -> None:
+    draft = path.with_name(f".{path.name}.{uuid4().hex}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.touch(mode=0o600)  # as private as the archive
+            draft.write_bytes(text.encode(errors="surrogatepass"))
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Name another.") from None
