@@ -7,6 +7,7 @@ import random
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from unrot.core.request import Document
 from unrot.core.sentences import split_sentences
@@ -17,6 +18,7 @@ from unrot.tasks.matching import fold_for_screening, mentions, telltales
 SEPARATOR = "\n\n"
 _PASSAGE_CHARS = 1_600
 _BLOCK = 16
+_ITEMS_REMEMBERED = 512
 # Generated filler starts somewhere in this many documents, so that items differ and few are made.
 _GENERATED_STARTS = 2_000
 _PARAGRAPH_BREAK = re.compile(r"\n[ \t]*\n(?:[ \t]*\n)*")
@@ -27,16 +29,12 @@ class Passage:
     document: Document
     tokens: int  # with the separator after it
     folded: str
-    clear_of: tuple[str, ...] = ()  # an item asks the same again at its next length
 
-    def mentions_any(self, values: tuple[str, ...]) -> bool:
-        if values == self.clear_of:
-            return False
+    def mentions_any(self, values: Sequence[str]) -> bool:
         for value in values:
             for telltale in telltales(value):
                 if telltale in self.folded and mentions(self.document.render(), value):
                     return True
-        self.clear_of = values
         return False
 
 
@@ -50,6 +48,8 @@ class Corpus:
         self.tokenizer = tokenizer
         self._document_at = document_at
         self._blocks: dict[int, list[Passage]] = {}
+        # An item screens the same passages again at each of its lengths.
+        self._verdicts = lru_cache(_ITEMS_REMEMBERED)(lambda start, values: bytearray())
         # Some tokenizers split a blank line differently once text follows it.
         joined, left, right = tokenizer.count_each(
             [f"end.{SEPARATOR}The", f"end.{SEPARATOR}", "The"]
@@ -71,6 +71,14 @@ class Corpus:
         for index in indices:
             number, offset = divmod(index, _BLOCK)
             yield (self._blocks.get(number) or self._load(number))[offset]
+
+    def screen(self, start: int, values: tuple[str, ...]) -> Iterator[tuple[Passage, bool]]:
+        """As `read`, with whether each passage mentions any of the values."""
+        verdicts = self._verdicts(start, values)
+        for number, passage in enumerate(self.read(start)):
+            if number == len(verdicts):
+                verdicts.append(passage.mentions_any(values))
+            yield passage, bool(verdicts[number])
 
     def measure(self, documents: Sequence[Document]) -> list[Passage]:
         texts = [document.render() + SEPARATOR for document in documents]

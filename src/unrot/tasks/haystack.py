@@ -169,9 +169,8 @@ class HaystackTask(Task):
         """Endless usable passages."""
         for corpus in (self.corpus(), generated_corpus(self.inputs)):
             usable, refused = [], 0
-            for passage in corpus.read(corpus.start(recipe.filler_rng())):
-                unwanted = skips and any(skip(passage.document) for skip in skips)
-                if unwanted or passage.mentions_any(avoid):
+            for passage, tells in corpus.screen(corpus.start(recipe.filler_rng()), avoid):
+                if tells or (skips and any(skip(passage.document) for skip in skips)):
                     refused += 1
                     if corpus.size is None and refused > _HOPELESS:
                         break

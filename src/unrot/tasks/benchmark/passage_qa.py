@@ -144,7 +144,7 @@ class PassageQa(Task):
                 if document.text in seen or document.title in subjects:
                     continue
                 seen.add(document.text)
-                if not passage.mentions_any(tuple(avoid)):
+                if not passage.mentions_any(avoid):
                     usable.append(document)
                     yield document
         if not usable:
