@@ -108,6 +108,7 @@ ROT: dict[str, Scenario] = {
     "errors climb from 5% to 20%": by_rate(lambda done: 0.05 + 0.15 * done),
     "errors jump from 5% to 20% halfway": by_rate(lambda done: 0.2 if done > 0.5 else 0.05),
     "errors jump from 5% to 20% in the last 30%": by_rate(lambda done: 0.2 if done > 0.7 else 0.05),
+    "errors jump from 5% to 20% in the last 10%": by_rate(lambda done: 0.2 if done > 0.9 else 0.05),
     "errors jump from 5% to 20% past 80k tokens": past_a_length,
     "bursty errors climb from 5% to 20%": lambda rng: bursty(rng, lambda d: 0.013 + 0.05 * d),
     "repeats climb from 5% to 20%": rising("repeats"),

@@ -1,6 +1,6 @@
 """How often `unrot audit` reports rot, on simulated sets of runs with and without it.
 
-The runs go straight to the part of the audit that follows the readers, without the tools' output,
+The calls go straight to the part of the audit that finds faults and judges their trend,
 since writing and parsing thousands of sets would take hours. `--files` goes through files instead.
 
 Run from the checkout's root: python -m benchmarks.audit_errors

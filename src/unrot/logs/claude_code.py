@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import OrderedDict
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 from unrot.logs.content import Row, add_input, add_output, blocks_of, row_at, text_at, usage_of
 from unrot.logs.events import REWIND_REACH, InputKind, Listener, Response, StartRun, Thread
@@ -18,12 +17,11 @@ def is_claude_code(row: Row) -> bool:
     return row.get("type") in ("user", "assistant") and isinstance(row.get("message"), dict)
 
 
-def read_claude_code(rows: Iterable[Any], start_run: StartRun, seen: Seen) -> None:
+def read_claude_code(rows: Iterable[Row], start_run: StartRun, seen: Seen) -> None:
     """`seen` holds the calls of earlier files, which a resumed session repeats."""
     session = _Session(start_run, seen)
     for row in rows:
-        if isinstance(row, dict):
-            session.add(row)
+        session.add(row)
     for chain in session.chains.values():
         chain.close()
 

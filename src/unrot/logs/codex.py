@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 from unrot.core.reply import Usage
 from unrot.logs.content import (
@@ -41,13 +40,12 @@ def lineage(rows: Iterable[Row]) -> tuple[str, str]:
 
 
 def read_codex(
-    rows: Iterable[Any], listener: Listener, *, metered: bool, family: dict[int, int] | None
+    rows: Iterable[Row], listener: Listener, *, metered: bool, family: dict[int, int] | None
 ) -> None:
     """`family` holds the calls of related sessions, which a fork or a sub-agent replays."""
     rollout = _Rollout(listener, metered, family)
     for row in rows:
-        if isinstance(row, dict):
-            rollout.add(row)
+        rollout.add(row)
     rollout.close()
 
 

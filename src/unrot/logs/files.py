@@ -23,6 +23,8 @@ from unrot.core.errors import InputError
 MAX_LINE_CHARACTERS = 16_000_000
 _PARSED_WHOLE = 8_000_000  # characters; a longer document is streamed
 _LOG_NAME = re.compile(r".*\.(jsonl?|ndjson)(\.gz|\.zstd?)?", re.IGNORECASE | re.DOTALL)
+_LISTS = ("messages", "input", "request.messages", "request.input")
+_SETTINGS = ("model", "system", "instructions", "tools")
 _DECODER = json.JSONDecoder(strict=False)
 _GAP = re.compile(r"[\s\ufeff]*")
 _MARKS = (
@@ -141,10 +143,19 @@ class LogFile:
 
     def _streamed(self, *, is_list: bool) -> Iterator[Any]:
         """A long list as its items, and a long request as its settings and then its messages."""
-        if not is_list:
-            settings = {key: next(self._at(key), None) for key in ("model", "system", "tools")}
+        if is_list:
+            yield from self._at("item")
+            return
+        with self._open() as file:
+            events = ijson.parse(_AsUtf8(file), multiple_values=True)
+            place = next(
+                (at for at, kind, _ in events if kind == "start_array" and at in _LISTS), ""
+            )
+        if place:
+            owner = "".join(place.rpartition(".")[:2])
+            settings = {key: next(self._at(owner + key), None) for key in _SETTINGS}
             yield settings | {"messages": []}
-        yield from self._at("item" if is_list else "messages.item")
+            yield from self._at(f"{place}.item")
 
     def _at(self, prefix: str) -> Iterator[Any]:
         with self._open() as file:

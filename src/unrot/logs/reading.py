@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from unrot.core.errors import InputError
 from unrot.logs.claude_code import is_claude_code, read_claude_code
 from unrot.logs.codex import is_codex, lineage, read_codex, reports_usage
-from unrot.logs.content import text_at
+from unrot.logs.content import Row, text_at
 from unrot.logs.events import Listener
 from unrot.logs.files import LogFile, find_files
 from unrot.logs.message_lists import is_message_list, read_message_lists
@@ -67,10 +68,10 @@ def read_logs(
     for log, root in zip(logs, roots, strict=True):
         file, start = LogFile(log.path), partial(start_run, log)
         if log.format == "claude-code":
-            read_claude_code(file, start, seen)
+            read_claude_code(_objects(file), start, seen)
         elif log.format == "codex":
             family = families[root] if root and sizes[root] > 1 else None
-            read_codex(file, start(""), metered=log.metered, family=family)
+            read_codex(_objects(file), start(""), metered=log.metered, family=family)
         else:
             read_message_lists(file, start)
         warnings += file.problems
@@ -78,21 +79,24 @@ def read_logs(
 
 def _identify(file: LogFile) -> Log | None:
     for value in islice(file, _ROWS_TO_TELL):
-        if isinstance(value, dict):
-            started = text_at(value, "timestamp")
-            if is_claude_code(value):
+        for row in _objects([value]):
+            started = text_at(row, "timestamp")
+            if is_claude_code(row):
                 return Log(file.path, "claude-code", started)
-            if is_codex(value):
-                session, parent = lineage(filter(_is_object, islice(file, 20)))
-                metered = any(map(reports_usage, filter(_is_object, islice(file, 200))))
+            if is_codex(row):
+                session, parent = lineage(islice(_objects(file), 20))
+                metered = any(map(reports_usage, islice(_objects(file), 200)))
                 return Log(file.path, "codex", started, session, parent, metered)
         if is_message_list(value):
             return Log(file.path, "messages")
     return None
 
 
-def _is_object(value: object) -> bool:
-    return isinstance(value, dict)
+def _objects(values: Iterable[Any]) -> Iterator[Row]:
+    """Rows, also where they were gathered into one array."""
+    for value in values:
+        rows = value if isinstance(value, list) else [value]
+        yield from (row for row in rows if isinstance(row, dict))
 
 
 def _root(session: str, parents: dict[str, str]) -> str:

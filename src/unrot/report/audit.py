@@ -35,6 +35,8 @@ def print_audit(audit: Audit, console: Console) -> None:
     say(audit.summary, "bold")
     say(OBSERVATIONAL)
     print_table(_signal_table(audit), console)
+    if audit.runs_that_gave_up:
+        say(f"{audit.runs_that_gave_up:,} of {count(audit.run_count, 'run')} ended by giving up.")
     print_table(_context_table(audit), console)
     say(_limit_line(audit))
     print_table(_run_table(audit, _SHOWN_RUNS, full=False), console)
