@@ -87,6 +87,8 @@ def _niah_job(source: Source, given: dict[str, Any], model_dirs: Sequence[str | 
         problem = f"a niah config's task is one of {', '.join(NIAH_TASKS)}, not {name or 'none'}"
         raise source.fault(["task", "type"], f"{problem}. {_NOT_NIAH}")
     kind = NIAH_TASKS[name]
+    if "instruction_place" in options:
+        raise source.fault(["task", "instruction_place"], "these prompts have no instruction")
     with source.checking({"task": list(kind.model_fields)}, "task"):
         task = kind.model_validate(options)
     warnings: list[str] = []
@@ -169,6 +171,12 @@ def _from_file(source: Source, warnings: list[str]) -> _Model:
     if file.provider == FAKE:
         with source.checking({}, "request"):
             Script.model_validate(file.params)
+        read = ", ".join(Script.model_fields)
+        warnings += [
+            source.about(["request", key], f"has no effect; the fake provider reads {read}")
+            for key in request.model_extra or {}
+            if key not in Script.model_fields
+        ]
         backend = ScriptedModel(request.model, ModelOptions(params=file.params))
         return _Model(file.id, {"model": backend, "params": {}}, file)
     address = os.environ.get(client.base_url_env or "", "").strip() or client.base_url
