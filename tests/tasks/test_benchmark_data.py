@@ -12,7 +12,7 @@ from unrot.core.errors import InputError
 from unrot.core.reply import Reply
 from unrot.core.task import Recipe
 from unrot.core.tokens import OFFLINE
-from unrot.tasks.registry import open_task
+from unrot.tasks.registry import members_of, open_task
 
 
 def save(name, rows):
@@ -48,6 +48,10 @@ def squad_row(n):
         "question": f"Who ran mill {n}?",
         "answers": answers,
     }
+
+
+def squad_question(row):
+    return {"question": row["question"], "answers": [{"text": a} for a in row["answers"]["text"]]}
 
 
 def hotpot_row(n):
@@ -141,7 +145,7 @@ def test_squad_reads_alike_in_both_layouts_and_filler_never_answers():
     rows = [squad_row(n) for n in range(60)]
     articles = {}
     for row in rows:
-        qa = {"question": row["question"], "answers": [{"text": t} for t in row["answers"]["text"]]}
+        qa = squad_question(row)
         articles.setdefault(row["title"], []).append({"context": row["context"], "qas": [qa]})
     save("a/dev-v2.0.json", {"data": [{"title": t, "paragraphs": p} for t, p in articles.items()]})
     save("b/squad_v2/validation-00000-of-00001.parquet", rows)
@@ -175,6 +179,15 @@ def test_hotpotqa_reads_alike_in_both_layouts():
     assert case == open_task(f"ruler-qa-2:data={save('h.parquet', flat)}").build(Recipe(1, 1_000))
     assert [placed.text[-3:] for placed in case.evidence] == ["x0.", "x2."]
     assert case.answers[0].replace("x2", "x3") in case.request.text()
+
+
+def test_the_ruler_suite_takes_both_data_sets_from_one_folder():
+    rows = [squad_row(n) for n in range(9)]
+    asked = [{"context": row["context"], "qas": [squad_question(row)]} for row in rows]
+    save("sets/dev-v2.0.json", {"data": [{"title": "T", "paragraphs": asked}]})
+    save("sets/hotpot_dev_distractor_v1.json", [hotpot_row(n) for n in range(7)])
+    tasks = [open_task(name, options=own) for name, own in members_of("ruler", {"data": "sets"})]
+    assert [task.item_count for task in tasks] == [*[None] * 11, 5, 7]
 
 
 def test_retrieved_documents_keep_their_order_and_the_gold_moves():

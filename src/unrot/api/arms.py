@@ -17,7 +17,7 @@ from unrot.core.trial import Setup, Sharing
 from unrot.experiment.cells import Arm
 from unrot.experiment.plan import Group
 from unrot.tasks.corpus import user_documents
-from unrot.tasks.registry import SUITES, open_task, split_task_spec, task_names
+from unrot.tasks.registry import SUITES, members_of, open_task, split_task_spec, task_names
 
 _FEWEST_TO_PACK = 50
 
@@ -124,10 +124,10 @@ def _tasks(settings: Settings, inputs: Inputs) -> Iterator[tuple[str, Task, str 
                 yield name, open_task(kind, inputs, options), None
                 continue
             name, listed = _name_and_options(given)
-            suite = name if name in SUITES else None
-            for member in SUITES.get(name, [name]):
-                task = open_task(member, inputs, {**listed, **variant})
-                yield split_task_spec(member)[0], task, suite
+            # Swept members are compared as plain tasks: a suite's figures would pool the values.
+            suite = name if name in SUITES and not settings.sweep else None
+            for member, options in members_of(name, {**listed, **variant}):
+                yield member, open_task(member, inputs, options), suite
 
 
 def _name_and_options(task: object) -> tuple[str, Mapping[str, object]]:

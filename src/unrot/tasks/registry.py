@@ -75,6 +75,24 @@ def task_class(name: str) -> type[Task]:
     return found
 
 
+def members_of(name: str, options: Mapping[str, object]) -> list[tuple[str, dict[str, object]]]:
+    """A suite's tasks, each with those of the options that it has. A task is its only member."""
+    if name not in SUITES:
+        return [(name, dict(options))]
+    members = [split_task_spec(spec) for spec in SUITES[name]]
+    has = {task: task_class(task).model_fields for task, _ in members}
+    fixed = {option for _, own in members for option in own}
+    free = sorted({option for fields in has.values() for option in fields} - fixed)
+    for option in options:
+        if option not in free:
+            why = "the suite sets it" if option in fixed else "unknown option"
+            raise InputError(f"suite {name}: {option}: {why}; choose from {', '.join(free)}")
+    return [
+        (task, {**own, **{key: value for key, value in options.items() if key in has[task]}})
+        for task, own in members
+    ]
+
+
 def open_task(
     spec: str | type[Task],
     inputs: Inputs | None = None,

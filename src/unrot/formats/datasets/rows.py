@@ -57,6 +57,8 @@ def check_row(record: Any, shape: type[R], where: str) -> R:
         return shape.model_validate(record)
     except ValidationError as error:
         faults = explain_invalid(error, where).splitlines()[:_FAULTS_SHOWN]
+        if not isinstance(record, dict):  # pydantic would name our class
+            faults = [f"{where}: expected an object with named fields, not {record!r:.40}"]
         fix = "Correct the row, or check that this is the right file for the task."
         raise InputError("\n".join([*faults, fix])) from None
 
@@ -112,7 +114,8 @@ def _json_lines(file: TextIO, path: Path) -> Iterator[tuple[int, Any]]:
             try:
                 yield number, json.loads(line, parse_float=str)
             except json.JSONDecodeError as error:
-                raise InputError(f"{path}, row {number}: not valid JSON: {error.msg}.") from None
+                fault = f"not valid JSON: {error.msg}: column {error.pos + 1}"
+                raise InputError(f"{path}, row {number}: {fault}.") from None
 
 
 def _parquet(path: Path) -> Iterator[Any]:
