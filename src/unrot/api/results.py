@@ -111,7 +111,7 @@ def _trials(sources: Sequence[Path], warnings: list[str]) -> Iterator[Trial]:
         warnings.extend(imported.warnings)
         return imported.trials
 
-    graded = [source for source in sources if source.is_file() and suffix_of(source) == ".json"]
+    graded = [s for s in sources if s.is_file() and suffix_of(s) == ".json" and not _has_rows(s)]
     if graded:
         yield from unpack(read_niah_v1(graded))
     for source in sources:
@@ -120,7 +120,7 @@ def _trials(sources: Sequence[Path], warnings: list[str]) -> Iterator[Trial]:
                 warnings.extend(read_warnings(source))
                 yield from unpack(read_niah_v2(Store(source).trials_file, score_row))
                 yield from read_trials(source)
-            elif source.suffix.lower() == ".jsonl":
+            elif _has_rows(source):
                 theirs, ours = unpack(read_niah_v2(source, score_row)), read_trials(source)
                 first = [trial for trial in [next(ours, None)] if trial]
                 if not theirs and not first:
@@ -132,6 +132,12 @@ def _trials(sources: Sequence[Path], warnings: list[str]) -> Iterator[Trial]:
                 yield from unpack(read_chroma(source))
             elif suffix_of(source) != ".json":
                 raise InputError(f"{source} is not a kind of file that holds results. {_READABLE}")
+
+
+def _has_rows(file: Path) -> bool:
+    """A niah config can give its results any name."""
+    with _explained("read", file), file.open("rb") as rows:
+        return file.suffix.lower() == ".jsonl" or rows.read(20).startswith(b'{"schema_version"')
 
 
 def _refuse_to_overwrite(target: Path, sources: Sequence[Path]) -> None:
