@@ -110,6 +110,7 @@ SOLVERS = {
     "multi-doc-qa": designer,
     "key-value": key_value,
     "chat-memory": memory,
+    "chat-memory:kind=update": memory,
     "coreference": coreference,
     "coreference:needles=4": coreference,
     "coreference:needles=8": coreference,

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.benchmark_solvers import SOLVERS
+from unrot.core.errors import InputError
 from unrot.core.reply import Reply
 from unrot.core.task import Inputs, Recipe
 from unrot.core.tokens import OFFLINE
@@ -167,6 +168,13 @@ def test_kinds_are_balanced_and_meet_every_depth(spec, kinds):
     assert set(Counter(drawn).values()) == {200 // kinds}
     for depths in (2, 4, 5):
         assert len({(item % depths, kind) for item, kind in enumerate(drawn)}) == depths * kinds
+
+
+def test_one_kind_of_memory_can_be_chosen_among_generated_questions():
+    task = opened("chat-memory:kind=update")
+    assert {task.build(Recipe(item, 0)).factors["kind"] for item in range(5)} == {"update"}
+    with pytest.raises(InputError, match="generated"):
+        open_task("chat-memory:kind=update,data=chats.json")
 
 
 def test_chats_are_in_date_order_and_focus_keeps_the_evidence():

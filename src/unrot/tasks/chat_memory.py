@@ -44,10 +44,14 @@ class ChatMemory(Task):
 
     history: Literal["full", "focused"] = "full"
     """Focused keeps only the chats that hold the evidence, whatever the length."""
+    kind: Literal["fact", "update", "dates", "spread"] | None = None
+    """Only this kind of generated question. By default each in turn, and unanswerable ones."""
     data: str | None = None
     """A LongMemEval file: a path, or xiaowu0162/longmemeval-cleaned. It needs a judge."""
 
     def prepare(self) -> None:
+        if self.data and self.kind:
+            raise InputError("chat-memory: kind chooses among generated questions. Drop it.")
         if self.data:
             self._rows(self.data)
         if self.history == "focused":
@@ -67,7 +71,7 @@ class ChatMemory(Task):
     @property
     def chance(self) -> float:
         """A model that always abstains is right on the unanswerable questions."""
-        return 0.0 if self.data else 1 / len(_KINDS)
+        return 0.0 if self.data or self.kind else 1 / len(_KINDS)
 
     @property
     def needs_judge(self) -> bool:
@@ -76,7 +80,7 @@ class ChatMemory(Task):
     def build(self, recipe: Recipe) -> Case:
         if self.data:
             return self._published(self._rows(self.data), recipe)
-        kind = _KINDS[spread(recipe, len(_KINDS), "kind")]
+        kind = self.kind or _KINDS[spread(recipe, len(_KINDS), "kind")]
         if kind == "unanswerable" and recipe.control == "evidence_absent":
             kind = "fact"  # abstaining without the history would pass for a lucky guess
         rng = recipe.rng()
