@@ -130,6 +130,14 @@ def test_the_managers_tools_are_answered_out_of_sight(server, api, is_async, way
     assert third.body[api.turns][:-2] == second.body[api.turns]
 
 
+def test_one_users_exchange_is_not_replayed_for_another(server):
+    server.respond = look_it_up
+    client = wrap(CHAT.client(server), conversation=Manager(budget=1_500))
+    for name in ("first", "first", "second"):
+        CHAT.create(client, tool_loop(CHAT), tools=[CHAT.tool("read")], conversation_id=name)
+    assert [EVIDENCE in seen.prompt for seen in server.requests] == [False, True, True, False, True]
+
+
 def test_a_model_that_only_searches_is_stopped(server):
     queries = iter(range(100))
     server.respond = lambda _: Answer(None, (("archive_search", {"query": f"{next(queries)}x"}),))

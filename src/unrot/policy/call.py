@@ -22,7 +22,7 @@ from unrot.policy.records import Record
 from unrot.policy.setup import Setup
 from unrot.strategies import Rewrite
 
-OWN_ARGUMENTS = ("documents", "new_task")
+OWN_ARGUMENTS = ("documents", "new_task", "conversation_id")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Call:
         self._inner = ClientModel(way.create, way.is_async, way.dialect, self._arguments)
         self._steps = [_beside_history(step) for step in setup.steps]
         self._edits: list[Edit] = []
-        self._turn = self._managed_turn(bool(given.get("new_task")))
+        self._turn = self._managed_turn(bool(given.get("new_task")), given.get("conversation_id"))
         self._reading = None
         if self._steps or documents is not None or not self._turn:
             frame = policy.prompt.request()
@@ -68,7 +68,7 @@ class Call:
 
     @property
     def may_follow_up(self) -> bool:
-        return bool(self._turn and self._turn.offer_tools and not self._way.streams)
+        return bool(self._turn and self._turn.offered_own_tools and not self._way.streams)
 
     async def prepare(self) -> Arguments:
         if self._reading is None:
@@ -113,11 +113,12 @@ class Call:
         self._report(*reply.edits)
         return answered[number][0]
 
-    def _managed_turn(self, new_task: bool) -> Turn | None:
+    def _managed_turn(self, new_task: bool, name: str | None) -> Turn | None:
         setup, way = self._setup, self._way
         if setup.conversation is None:
-            if new_task:
-                raise InputError("new_task= needs wrap(client, policy, conversation=True).")
+            if new_task or name:
+                given = "new_task" if new_task else "conversation_id"
+                raise InputError(f"{given}= needs wrap(client, policy, conversation=True).")
             return None
         if stored := next(filter(self._arguments.get, way.dialect.stored_history), None):
             warn(f"With {stored}= the server holds the history, so it is not managed. Send it all.")
@@ -125,7 +126,7 @@ class Call:
         has_one_reply = (self._arguments.get("n") or 1) == 1 and all(map(_asks_once, setup.steps))
         can_answer = setup.stream_tools if way.streams else not way.parses
         offer_tools = has_one_reply and can_answer
-        return Turn(setup.conversation, way.dialect, self._inner, offer_tools, new_task)
+        return Turn(setup.conversation, way.dialect, self._inner, offer_tools, new_task, name)
 
     async def _managed(self, arguments: Arguments) -> Arguments:
         if self._turn:

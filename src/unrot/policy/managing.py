@@ -51,11 +51,17 @@ class Turn:
     inner: Model
     offer_tools: bool
     new_task: bool
+    conversation_id: str | None
 
     def __post_init__(self) -> None:
         self.prepared: Prepared | None = None
         self._arguments: Arguments = {}
         self._lookups = 0
+
+    @property
+    def offered_own_tools(self) -> bool:
+        prepared = self.prepared
+        return bool(prepared and any(prepared.owns(_name(tool)) for tool in prepared.tools or ()))
 
     async def begin(self, arguments: Arguments) -> tuple[Arguments, Edit]:
         dialect, self._arguments = self.dialect, arguments
@@ -69,6 +75,7 @@ class Turn:
             shape=dialect.shape,
             offer_tools=self.offer_tools,
             new_task=self.new_task,
+            conversation=self.conversation_id,
         )
         prepared = await self._within_limit(work)
         assert prepared  # only a follow-up can be absent
@@ -76,8 +83,7 @@ class Turn:
 
     async def follow_up(self, response: Any) -> tuple[Arguments, Edit] | None:
         """None unless the response calls the manager's own tools."""
-        if not (self.prepared and self._arguments.get("tools")):
-            return None
+        assert self.prepared  # it follows `begin`
         prepared = await self._within_limit(self.prepared.afollow_up(self.dialect.said(response)))
         if prepared is None:
             return None
