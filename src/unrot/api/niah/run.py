@@ -25,7 +25,6 @@ from unrot.experiment.store import read_trials
 from unrot.formats.config.niah_run import ESSAYS
 from unrot.formats.results.niah_rows import FILLER, NiahRow, cell_recipe
 from unrot.formats.results.niah_v2 import read_niah_v2
-from unrot.tasks.matching import mentions
 from unrot.tasks.niah.haystack import Hay, open_hay
 from unrot.tasks.niah.scores import score_row
 from unrot.tasks.niah.tasks import NiahTask
@@ -143,12 +142,12 @@ def about_missing_essays() -> str:
 
 def _check(sweep: NiahSweep, task: NiahTask, hay: Hay) -> None:
     axes, longest, warn = sweep.config.sweep, hay.longest, task.inputs.warn
-    if hay.folder and hay.is_shorter_than(longest):
+    if hay.folder and hay.repeats:
         warn(f"{hay.folder} has under {longest:,} tokens, so its text repeats in longer prompts.")
-    if task.has_fixed_needles and hay.text:
+    if task.has_fixed_needles:
         puzzle = task.puzzle_of(cell_recipe(1, 0.0, None, 0))
         for answer in puzzle.metadata.get("expected_fragments", [puzzle.expected]):
-            if answer.lower() in hay.text.lower() and mentions(hay.text, answer):
+            if hay.holds(answer):
                 warn(f"The haystack itself holds the answer {answer!r}, which flatters the scores.")
     seeds = set(axes.seeds)
     recipes = [cell_recipe(1, 0.0, seed, 0) for seed in seeds]

@@ -19,11 +19,13 @@ from unrot.formats.limits import MAX_FOLDER_CHARACTERS, too_large
 from unrot.formats.results.niah_rows import FILLER
 from unrot.formats.text import read_text
 from unrot.tasks.filler import generate_document
+from unrot.tasks.matching import mentions
 from unrot.tasks.niah.tokens import Tokens, count, encode, opens_character, token_bytes
 
 _CHARACTERS_A_TOKEN = 5
 _UNSETTLED = 64  # tokens at the end of a cut text, which more text could change
 _LATEST_START = 250_000  # tokens
+_PIECE = 100_000  # characters
 _LONGEST_SENTENCE = 200  # tokens
 _SENTENCE_ENDS = (b".", b"!", b"?", b"\n", "。".encode())
 
@@ -43,7 +45,7 @@ class Hay:
     def tokens(self, at_least: int) -> Tokens:
         if len(self._tokens.ids) < at_least:
             # Lengths ascend, so looking ahead spares tokenizing the same text for each.
-            ahead = min(8 * at_least, self.longest + self._starts) if self.longest else 0
+            ahead = min(8 * at_least, self.longest + _LATEST_START) if self.longest else 0
             self._tokens = Tokens(self._encode(max(at_least, ahead)))
         return self._tokens
 
@@ -58,10 +60,19 @@ class Hay:
         start = next(ends, near[0])
         return start if start < self._starts else 0
 
-    def is_shorter_than(self, length: int) -> bool:
-        if self.text is None or len(self.text) > 20 * length:
+    @property
+    def repeats(self) -> bool:
+        """Whether the longest haystack needs the text more than once."""
+        if self.text is None or len(self.text) > 2 * _CHARACTERS_A_TOKEN * self.longest:
             return False
-        return count(self.text) < length
+        needed = self.tokens(self.longest).pieces(0, self.longest)
+        return sum(map(len, needed)) > len(self.text)
+
+    def holds(self, answer: str) -> bool:
+        """A piece at a time, since changing the case of a long text takes many times its size."""
+        text = (self.text or "")[: _CHARACTERS_A_TOKEN * (self.longest + _LATEST_START)]
+        pieces = (text[at : at + _PIECE + len(answer)] for at in range(0, len(text), _PIECE))
+        return any(answer.lower() in piece.lower() and mentions(piece, answer) for piece in pieces)
 
     @cached_property
     def _starts(self) -> int:
