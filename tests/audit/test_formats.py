@@ -161,5 +161,14 @@ def test_items_of_the_responses_api_make_one_call():
     assert (result.steps, result.tool_calls) == (3, 6)
 
 
+@pytest.mark.parametrize(("role", "steps"), [("Assistant ", 12), ("ai", 12), ("planner", 11)])
+def test_an_odd_role_is_understood_or_named(role, steps):
+    rows = list(openai(RUN, "a"))
+    rows[3]["role"] = role
+    result = audit_rows(rows)
+    assert result.steps == steps
+    assert ("role 'planner'" in result.warnings[-1]) == (steps == 11)
+
+
 def test_sizes_without_usage_are_called_estimates():
     assert "no usage for 12 calls" in audit_rows(openai(RUN, "a")).warnings[0]

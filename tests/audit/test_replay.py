@@ -83,6 +83,11 @@ def test_prices_come_from_the_models_name_and_are_never_guessed():
     )
 
 
+def test_a_price_without_cache_prices_is_doubted():
+    result = audit_rows(claude_code(RUN[:3], "a"), strategy="manage:budget=30k", price="3,15")
+    assert "overstates the saving" in result.warnings[0]
+
+
 def test_a_policy_gives_the_limit_and_is_doubted_for_another_model():
     length = {"status": "estimated", "tokens": 30_000}
     Policy(model="openai:gpt-4.1", strategy="manage", effective_length=length).save("policy.json")

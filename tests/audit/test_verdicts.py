@@ -82,6 +82,7 @@ def test_a_chat_without_tools_is_judged_on_giving_up():
     [
         ("Error: no such file", (1, 1)),
         ("Traceback (most recent call last):\n  File", (1, 1)),
+        ("\x1b[31mError\x1b[0m: no such file", (1, 1)),
         ("Exit code: 2\nOutput:\n", (1, 1)),
         ('{"output": "", "metadata": {"exit_code": 1}}', (1, 1)),
         ('{"error": "not found"}', (1, 1)),

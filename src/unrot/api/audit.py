@@ -169,6 +169,11 @@ def _replayer(known: _Known, strategy: str | None, warnings: list[str]) -> Repla
         warnings.append("The policy has no `manage` step, so the replay uses its defaults.")
     elif others:
         warnings.append(f"The replay leaves out {listed(others)}, and applies only `manage`.")
+    if known.price and known.price.cached_input is None:
+        warnings.append(
+            "--price gives no cache prices, so cached tokens are billed in full. That overstates "
+            "the saving. Give all four, like 3,15,0.3,3.75."
+        )
     if manage.summary == "model":
         warnings.append("The replay writes no summaries, so their tokens and cost are left out.")
     return Replayer(manage.spec, partial(known.manager, manage), known.cost)

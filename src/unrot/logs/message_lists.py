@@ -22,6 +22,8 @@ from unrot.logs.content import (
 from unrot.logs.events import Input, Listener, Response, StartRun, Thread
 
 _OPEN_CHATS = 64
+_ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool", "function")}
+_ROLES |= {"human": "user", "ai": "assistant", "model": "assistant"}
 
 
 def is_message_list(value: Any) -> bool:
@@ -30,19 +32,24 @@ def is_message_list(value: Any) -> bool:
     return isinstance(value, dict) and (_is_message(value) or _listed(value) is not None)
 
 
-def read_message_lists(values: Iterable[Any], start_run: StartRun) -> None:
-    """A list that extends an earlier one continues its run, as in a log of every request."""
+def read_message_lists(values: Iterable[Any], start_run: StartRun) -> set[str]:
+    """A list that extends an earlier one continues its run, as in a log of every request.
+
+    Gives the roles that were not known.
+    """
+    odd_roles: set[str] = set()
     chats: OrderedDict[int, _Chat] = OrderedDict()  # by the digest of all their messages
     latest: _Chat | None = None
     started = 0
     for row in _rows(values):
         listed = _listed(row)
         if listed is None and latest and not latest.is_over(row):
-            latest.add(row)
+            latest.add(_with_known_role(row, odd_roles))
             continue
         request = row_at(row, "request") or row
         messages = [row] if listed is None else [m for m in listed if isinstance(m, dict)]
         messages += _reply(row_at(row, "response"))
+        messages = [_with_known_role(message, odd_roles) for message in messages]
         opening = hash(as_json(request.get("system")))
         digests = list(accumulate(messages, _digest, initial=opening))
         known = next((n for n in range(len(messages) - 1, 0, -1) if digests[n] in chats), 0)
@@ -60,6 +67,7 @@ def read_message_lists(values: Iterable[Any], start_run: StartRun) -> None:
             chats.popitem(last=False)[1].close()
     for chat in chats.values():
         chat.close()
+    return odd_roles
 
 
 class _Chat(Thread):
@@ -105,6 +113,14 @@ def _rows(values: Iterable[Any]) -> Iterator[Row]:
                 yield from _rows(value)
         elif is_message_list(value):
             yield value
+
+
+def _with_known_role(message: Row, odd_roles: set[str]) -> Row:
+    role = text_at(message, "role")
+    known = _ROLES.get(role.strip().lower())
+    if role and not known and len(odd_roles) < 5:
+        odd_roles.add(role[:40])
+    return message | {"role": known} if known and known != role else message
 
 
 def _is_message(row: Row) -> bool:

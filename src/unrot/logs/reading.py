@@ -11,6 +11,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from unrot.analysis.wording import listed
 from unrot.core.errors import InputError
 from unrot.logs.claude_code import is_claude_code, read_claude_code
 from unrot.logs.codex import is_codex, lineage, read_codex, reports_usage
@@ -72,8 +73,11 @@ def read_logs(
         elif log.format == "codex":
             family = families[root] if root and sizes[root] > 1 else None
             read_codex(_objects(file), start(""), metered=log.metered, family=family)
-        else:
-            read_message_lists(file, start)
+        elif roles := read_message_lists(file, start):
+            warnings.append(
+                f"{log.path}: messages with the role {listed(sorted(map(repr, roles)))} were read "
+                'as the user\'s. A model call needs the role "assistant".'
+            )
         warnings += file.problems
 
 

@@ -12,6 +12,7 @@ LOOKBACK = 10  # calls
 
 # Only a result's opening is read: a file that mentions an error is not a failure.
 _OPENING = 400
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _EXIT_CODE = re.compile(r"^(?:exit[ _]code:?|process exited with code)\s*(-?\d{1,9})", re.I | re.M)
 _FAILURE = re.compile(
     r"\W{0,3}(?:tool_use_error|(?:tool |fatal )?error\b(?! (?:handling|codes?|rates?)\b)"
@@ -40,7 +41,7 @@ _POLLS = re.compile(r"wait|sleep|poll|write_stdin|(?:bash|task)output", re.IGNOR
 
 def reads_as_failure(result: str) -> bool:
     """For logs that have no error flag."""
-    opening = result[:_OPENING].lstrip()
+    opening = _COLOUR.sub("", result[:_OPENING]).lstrip()
     if opening.startswith("{") and (verdict := _json_failure(result)) is not None:
         return verdict
     if code := _EXIT_CODE.search(opening.partition("\nOutput:")[0]):

@@ -19,6 +19,7 @@ from unrot.report.text import printable
 
 _SHOWN_RUNS = 5
 _SHOWN_TOOLS = 5
+_NAME_WIDTH = 28
 _SHOWN_WARNINGS = 8
 _FINDINGS = {"rises": "rises", "flat": "no rise", "unclear": "cannot tell"}
 _REPLAY_LIMITS = (
@@ -120,7 +121,7 @@ def _run_table(audit: Audit, most: int, *, full: bool) -> Table:
     more = ["Passed at time", "Compactions", "Tool errors", "Gave up", "Model"]
     rows = [
         [
-            run.name if full else shorten(run.name, 32),
+            run.name if full else _tail(run.name),
             f"{run.steps:,}",
             f"{run.peak_tokens:,}",
             f"{run.passed_at_step:,}" if run.passed_at_step else UNKNOWN,
@@ -134,6 +135,11 @@ def _run_table(audit: Audit, most: int, *, full: bool) -> Table:
         for run in audit.runs[:most]
     ]
     return Table(head + more, rows) if full else Table(head, [row[: len(head)] for row in rows])
+
+
+def _tail(name: str) -> str:
+    """Sessions of one project differ only at the end of their paths."""
+    return name if len(name) <= _NAME_WIDTH else f"…{name[1 - _NAME_WIDTH :]}"
 
 
 def _replay_table(replay: Replay) -> Table:
