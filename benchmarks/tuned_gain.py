@@ -17,7 +17,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="local:")
     parser.add_argument("--task", default="needle-semantic")
-    parser.add_argument("--lengths", default="128,500,2k", help="the last is the working length")
+    parser.add_argument("--lengths", default="128,400,1500", help="ends at the working length")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=Path("unrot-runs/tuned-gain"))
     tuned = unrot.tune(**vars(parser.parse_args()))

@@ -10,7 +10,7 @@ TWO = [1000, 16000]
 
 
 def test_an_arm_that_helps_shows_its_gain_and_net_cost():
-    calls = [call(3000, "summarize", cached=2000), call(1000), call(9000, "judge", seconds=30)]
+    calls = [call(3000, "summarize"), call(1000), call(9000, "judge", seconds=30)]
     arm = grid(ARM, lambda item, n: {"evidence_survived": item > 4}, TWO, calls=calls)
     result = summarize(arm + grid(BARE, beyond(1000, "wrong"), TWO))
     (found,) = result.comparisons
@@ -19,12 +19,33 @@ def test_an_arm_that_helps_shows_its_gain_and_net_cost():
     assert [row.gain for row in found.by_length] == [0, 1]
     assert found.evidence_survival == 0.9
     cost = found.candidate_cost
-    assert (cost.calls, cost.input_tokens, cost.cached_input_tokens) == (2, 4000, 2000)
-    assert (cost.cost_usd, cost.seconds) == (pytest.approx(0.002), 2)
+    assert (cost.calls, cost.input_tokens) == (2, 4000)
+    assert (cost.cost_usd, cost.seconds) == (pytest.approx(0.004), 2)
     assert found.reference_cost.cost_usd == pytest.approx(0.0085)
     assert "retrieve:budget=1000 helps" in result.verdict
-    assert "costs 24% as much" in result.verdict
+    assert "costs 47% as much" in result.verdict
     assert "unrot tune" in result.next_step
+
+
+@pytest.mark.parametrize(
+    ("bare_cached", "arm_calls", "credited"),
+    [
+        pytest.param(0, [(8000, 8000)], 0, id="the same prompt again"),
+        pytest.param(6000, [(8000, 8000)], 6000, id="the same prompt, on a shared context"),
+        pytest.param(7000, [(2000, 0)], 0, id="hits that the strategy lost"),
+        pytest.param(0, [(4000, 4000), (8000, 8000)], 4000, id="growing prefixes"),
+    ],
+)
+def test_an_arm_gets_no_credit_for_a_cache_that_the_bare_call_warmed(
+    bare_cached, arm_calls, credited
+):
+    calls = [call(tokens, cached=cached) for tokens, cached in arm_calls]
+    bare = trial(BARE, 0, 8000, calls=[call(8000, cached=bare_cached)])
+    (found,) = summarize([bare, trial(ARM, 0, 8000, calls=calls)]).comparisons
+    cost = found.candidate_cost
+    assert cost.cached_input_tokens == credited
+    assert cost.cost_usd == pytest.approx((cost.input_tokens - credited) / 1e6)
+    assert found.reference_cost.cached_input_tokens == bare_cached
 
 
 def test_a_reply_that_is_scored_again_keeps_its_cost():
@@ -118,3 +139,11 @@ def test_two_deployments_are_compared_on_the_same_items(other):
 def test_different_items_are_never_paired(other):
     rows = grid(BARE, perfect, TWO, 3) + grid(setup(model="openai:y", **other), perfect, TWO, 3)
     assert summarize(rows).comparisons == ()
+
+
+def test_a_gain_on_long_prompts_alone_still_points_to_tuning():
+    lengths = [*range(1000, 9000, 1000), 16000]
+    rows = grid(BARE, beyond(8000, "wrong"), lengths, 15) + grid(ARM, perfect, lengths, 15)
+    result = summarize(rows)
+    assert "makes no clear difference overall" in result.comparisons[0].verdict
+    assert result.next_step.startswith("Run `unrot tune` to confirm")

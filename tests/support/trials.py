@@ -19,7 +19,8 @@ def call(tokens, purpose="answer", cached=0, seconds=1.0, priced=True):
     """At one dollar for a million uncached input tokens."""
     usage = Usage(tokens, 5, cached)
     cost = (tokens - cached) / 1e6 if priced else None
-    return Call(purpose=purpose, sent_tokens=tokens, usage=usage, cost_usd=cost, seconds=seconds)
+    money = {"cost_usd": cost, "cache_saved_usd": cached / 1e6 if priced else 0}
+    return Call(purpose=purpose, sent_tokens=tokens, usage=usage, seconds=seconds, **money)
 
 
 def trial(of, item, length, outcome="correct", *, depth=None, control=None, calls=None, **fields):

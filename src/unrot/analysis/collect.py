@@ -28,7 +28,26 @@ class Bill(NamedTuple):
     cached_input_tokens: int
     output_tokens: int
     cost_usd: float | None
+    cache_saved_usd: float
     seconds: float
+
+    def beside(self, bare: Bill | None) -> Bill:
+        """A strategy's bill without the cache hits that it may owe to the bare model's call.
+
+        That call has just warmed the provider's cache, and in production it is never made. The
+        strategy keeps the bare call's own cached share, or all that the call cannot have written.
+        """
+        if not (bare and bare.input_tokens and self.cached_input_tokens):
+            return self
+        same_share = round(self.input_tokens * bare.cached_input_tokens / bare.input_tokens)
+        own = self.cached_input_tokens - (bare.input_tokens - bare.cached_input_tokens)
+        cached = min(self.cached_input_tokens, max(same_share, own))
+        borrowed = self.cache_saved_usd * (1 - cached / self.cached_input_tokens)
+        return self._replace(
+            cached_input_tokens=cached,
+            cost_usd=None if self.cost_usd is None else self.cost_usd + borrowed,
+            cache_saved_usd=self.cache_saved_usd - borrowed,
+        )
 
 
 class Point(NamedTuple):
@@ -46,6 +65,7 @@ class Point(NamedTuple):
     detail: str  # kept only for a distractor or an unscored trial
     unanswerable: bool
     evidence_survived: bool | None
+    unchanged: str | None  # why its strategy left the prompt as it was, if it did
     ending: str | None
     limit: int | None
     bill: Bill | None
@@ -151,11 +171,18 @@ def _point(trial: Trial, earlier: Point | None) -> Point:
         detail=sys.intern(_clip(trial.detail, 200)) if has_detail else "",
         unanswerable=trial.unanswerable,
         evidence_survived=trial.evidence_survived,
+        unchanged=_why_unchanged(trial),
         ending=ending if isinstance(ending, str) and trial.score is not None else None,
         limit=trial.limit,
         # A reply that is only scored again keeps the bill of the call that produced it.
         bill=_bill(trial) or (earlier.bill if earlier else None),
     )
+
+
+def _why_unchanged(trial: Trial) -> str | None:
+    if not trial.edits or not all(edit.reason.startswith("unchanged") for edit in trial.edits):
+        return None
+    return sys.intern(_clip(trial.edits[0].reason.partition(": ")[2], 200))
 
 
 def _factors(trial: Trial) -> Mapping[str, str | float]:
@@ -168,7 +195,7 @@ def _factors(trial: Trial) -> Mapping[str, str | float]:
 def _bill(trial: Trial) -> Bill | None:
     calls = sent = cached = written = 0
     cost: float | None = 0.0
-    seconds, slowest = trial.seconds, 0.0
+    seconds, slowest, saved = trial.seconds, 0.0, 0.0
     for call in trial.calls:
         if call.purpose == JUDGE:
             seconds -= call.seconds
@@ -179,8 +206,9 @@ def _bill(trial: Trial) -> Bill | None:
         cached += billed.cached_input_tokens
         written += billed.output_tokens
         cost = None if cost is None or call.cost_usd is None else cost + call.cost_usd
+        saved += call.cache_saved_usd
         slowest = max(slowest, call.seconds)
-    return Bill(calls, sent, cached, written, cost, max(seconds, slowest)) if calls else None
+    return Bill(calls, sent, cached, written, cost, saved, max(seconds, slowest)) if calls else None
 
 
 def _example(trial: Trial, point: Point) -> Example:
@@ -204,7 +232,7 @@ def _example(trial: Trial, point: Point) -> Example:
 def _step(step: Mapping[str, Any]) -> Step:
     def text(name: str) -> str:
         value = step.get(name) or ""
-        return _clip(", ".join(map(str, value)) if isinstance(value, list) else str(value), 200)
+        return _clip("\n".join(map(str, value)) if isinstance(value, list) else str(value), 400)
 
     size, removed = step.get("context_tokens"), step.get("removed")
     return Step(

@@ -61,12 +61,13 @@ def _compare(
         ),
         evidence_survival=fmean(survived) if survived and kind == "strategy" else None,
         reference_cost=_mean_cost([old.bill for old, _ in scored]),
-        candidate_cost=_mean_cost([new.bill for _, new in scored or pairs]),
+        candidate_cost=_mean_cost([_new_bill(kind, pair) for pair in scored or pairs]),
         **overall,
     )
     unusable = [pair for length in lengths if not usable[length] for pair in lengths[length]]
     told = [
         _headline(comparison, scored, arms),
+        _idle([new for _, new in pairs]) if kind == "strategy" else "",
         _at_extremes(comparison, usable, arms),
         _left_out(len(pairs) - len(unusable) - len(scored)),
         *(_one_sided(unusable, names, side) for side in (0, 1)),
@@ -105,6 +106,11 @@ def _gain_fields(scored: Sequence[Pair], arms: int, tried: Sequence[Pair] = ()) 
     }
 
 
+def _new_bill(kind: Kind, pair: Pair) -> Bill | None:
+    old, new = pair
+    return new.bill.beside(old.bill) if new.bill and kind == "strategy" else new.bill
+
+
 def _mean_cost(bills: Sequence[Bill | None]) -> TrialCost | None:
     known = [bill for bill in bills if bill]
     if not known:
@@ -130,6 +136,8 @@ def _headline(found: Comparison, scored: Sequence[Pair], arms: int) -> str:
     else:
         verbs = {"better": "beats", "worse": "does worse than"}
         claim = f"{verbs.get(found.finding, 'does not clearly differ from')} {found.reference}"
+    if len({old.length for old, _ in scored}) > 1:
+        claim += " overall"
     allowing = f", allowing for {arms} comparisons" if arms > 1 else ""
     if all(point.score in (0, 1) for pair in scored for point in pair):
         old, new = (sum(pair[side].score == 1 for pair in scored) for side in (0, 1))
@@ -141,6 +149,14 @@ def _headline(found: Comparison, scored: Sequence[Pair], arms: int) -> str:
         f"{found.candidate} {claim}: {scores}, or {points(found.gain)} points "
         f"(95% interval {points(found.low)} to {points(found.high)}{allowing})."
     )
+
+
+def _idle(arm: Sequence[Point]) -> str:
+    """Otherwise "no difference" would pass for a finding about the strategy."""
+    if not arm or any(point.unchanged is None for point in arm):
+        return ""
+    why = max(arm, key=lambda point: point.length).unchanged
+    return f"It changed no prompt ({why})." if why else "It changed no prompt."
 
 
 def _left_out(pairs: int) -> str:

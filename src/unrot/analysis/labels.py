@@ -31,8 +31,12 @@ def task_name(setup: Setup) -> str:
     return format_spec(setup.task, {key: _text(v) for key, v in setup.task_options.items()})
 
 
+def strategy_name(setup: Setup) -> str:
+    return setup.strategy_label or setup.strategy or BARE
+
+
 def title(setup: Setup) -> str:
-    strategy = f" with {setup.strategy}" if setup.strategy else ""
+    strategy = f" with {strategy_name(setup)}" if setup.strategy else ""
     return f"{model_name(setup)} on {task_name(setup)}{strategy}"
 
 
@@ -101,7 +105,7 @@ def _traits(setup: Setup) -> dict[str, str]:
     return {
         "model": model_name(setup),
         "task": _ability(setup) or task_name(setup),
-        "strategy": setup.strategy or BARE,
+        "strategy": strategy_name(setup),
         **_flatten(setup.model_settings),
         "seed": f"seed {setup.seed}",
         "version": f"task version {setup.task_version}",

@@ -142,11 +142,17 @@ def _next_step(lead: Findings, curves: Sequence[Curve], comparisons: Sequence[Co
     arms = [each for each in comparisons if each.kind == "strategy"]
     overflowed = any("overflow" in row.outcomes for row in lead.gaps)
     reaches_further = any(c.strategy and (c.reliable_to or 0) > lead.unbroken_to for c in curves)
-    if any(arm.finding == "better" for arm in arms) or (overflowed and reaches_further):
+    if any(_is_promising(arm) for arm in arms) or (overflowed and reaches_further):
         return "Run `unrot tune` to confirm a strategy on fresh items and get a policy to ship."
     if arms and lead.fit.tokens:
         return "No strategy clearly helped overall. `unrot tune` tries others, and other sizes."
     return advice.next_step(lead)
+
+
+def _is_promising(arm: Comparison) -> bool:
+    """Short prompts have little to win back, so they dilute a gain on long ones."""
+    at_longest = [row for row in arm.by_length if row.pairs][-1:]
+    return any((gain.low or 0) > 0 for gain in (arm, *at_longest))
 
 
 def _cautions(found: Mapping[str, Findings]) -> list[str]:

@@ -135,11 +135,13 @@ def _shipped(run: str | Path) -> str | None:
 
 
 def _using(curves: Sequence[Findings], strategy: str | None) -> list[Findings]:
-    """A strategy is named in full, or without its options."""
+    """A strategy is named in full, as it was written for the run, or without its options."""
 
-    def names(found: Findings) -> tuple[str, str]:
-        spec = found.series.setup.strategy or "none"
-        return spec, "+".join(part.partition(":")[0] for part in spec.split("+"))
+    def names(found: Findings) -> tuple[str | None, ...]:
+        setup = found.series.setup
+        spec = setup.strategy or "none"
+        bare_names = "+".join(part.partition(":")[0] for part in spec.split("+"))
+        return spec, setup.strategy_label, bare_names
 
     return [found for found in curves if not strategy or strategy in names(found)]
 

@@ -68,15 +68,17 @@ class Bills:
         }
 
     def tokens(self, cells: Sequence[Cell]) -> float | None:
-        bills = self._of(cells)
+        bills = [self._bills[cell.id] for cell in cells if cell.id in self._bills]
         return fmean(bill.input_tokens for bill in bills) if bills else None
 
-    def cost(self, cells: Sequence[Cell]) -> float | None:
-        costs = [bill.cost_usd for bill in self._of(cells)]
+    def cost(self, cells: Sequence[Cell], bare: Sequence[Cell]) -> float | None:
+        """`bare` are the bare model's trials of the same items."""
+        costs = [
+            self._bills[cell.id].beside(self._bills.get(other.id)).cost_usd
+            for cell, other in zip(cells, bare, strict=True)
+            if cell.id in self._bills
+        ]
         return fmean(c or 0.0 for c in costs) if costs and None not in costs else None
-
-    def _of(self, cells: Sequence[Cell]) -> list[Bill]:
-        return [self._bills[cell.id] for cell in cells if cell.id in self._bills]
 
 
 def tryouts(contest: Contest, full: Schedule, bills: Bills) -> tuple[Tryout, ...]:
@@ -109,8 +111,8 @@ def priced(contest: Contest, bills: Bills) -> Confirmation | None:
         found,
         tokens_before=bills.tokens(before),
         tokens_after=bills.tokens(after),
-        cost_usd_before=bills.cost(before),
-        cost_usd_after=bills.cost(after),
+        cost_usd_before=bills.cost(before, before),
+        cost_usd_after=bills.cost(after, before),
     )
 
 

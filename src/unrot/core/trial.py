@@ -88,6 +88,7 @@ class Call(_Row):
     sent_tokens: int  # our estimate, in the model's tokens
     usage: Usage | None = None
     cost_usd: float | None = None
+    cache_saved_usd: float = 0.0  # what its cached tokens would have cost on top, if not cached
     seconds: float = 0.0
     truncated: bool = False
     failed: bool = False  # gave no reply but may have been billed, as after a time-out
