@@ -72,6 +72,7 @@ def test_a_csv_cell_can_hold_a_whole_prompt():
         ("a.jsonl", b"", "a.jsonl has no rows"),
         ("a.jsonl", b"\xff\xfe", "a.jsonl is not UTF-8"),
         ("a.json", b"[\n{]", "a.json, line 2, column 2"),
+        ("a.json", b"[" * 100_000, "a.json, row 1: nested too deeply"),
         ("a.json", b"{}", "a.json: expected a list"),
         ("a.jsonl.gz", b"plain", "a.jsonl.gz, row 1: cannot be read"),
         ("a.jsonl.gz", gzip.compress(b'{"text": "x"}\n')[:-9], "cannot be read"),

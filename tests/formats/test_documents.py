@@ -121,6 +121,7 @@ def test_passages_keep_their_title_and_metadata():
         ("blob", bytes(range(256)), "not a text file"),
         ("old.doc", "x", "Save it as"),
         ("russian.txt", "Гарантия".encode("cp1251"), "Save it as UTF-8"),
+        ("deep.html", "<div>" * 1200 + "x", "nested too deeply"),
         ("broken.pdf", "%PDF-1.4 x", "cannot be read"),
         ("broken.docx", "x", "damaged"),
         ("broken.jsonl", '{"text": "a"}\n{"te', "line 2"),
@@ -143,6 +144,11 @@ def test_each_kind_of_key_keeps_its_file_out(prefix):
     shortest = prefix + ("A1" * 8 if prefix == "AKIA" else "Ab1" * 10)
     found = read_documents(folder(**{"notes.md": f"Use {shortest}."}))
     assert texts(found) == {"kept.txt": "Kept."}
+
+
+def test_a_page_that_never_closes_its_inline_tags_is_read():
+    found = read_documents(folder(**{"old.html": "<font>x " * 1200}))
+    assert texts(found)["old.html"].split() == ["x"] * 1200
 
 
 def test_prose_about_secrets_is_read():

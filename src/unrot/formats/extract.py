@@ -21,6 +21,7 @@ _WORD_MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # Deleted text, formatting, and the second copy of a text box that is kept for old readers.
 _WORD_UNSEEN = ("del", "moveFrom", "pPr", "rPr", "Fallback", "instrText")
 _HTML_UNSEEN = ("head", "script", "style", "noscript", "template", "svg", "nav", "iframe")
+_HTML_CELLS = ("td", "th")
 _HTML_LINES = ("br", "li", "tr", "dt", "dd", "option")
 _HTML_BLOCKS = (
     "p", "div", "section", "article", "aside", "header", "footer", "main", "blockquote", "pre",
@@ -94,7 +95,10 @@ def html_text(path: Path) -> str:
         warnings.simplefilter("ignore")  # that the markup looks like XML, or like a file's name
         # lxml, which python-docx needs anyway, closes <p> and <li> as a browser does.
         page = BeautifulSoup(markup, "lxml")
-    text = "".join(_html_pieces(page, keep_spaces=False))
+    try:
+        text = "".join(_html_pieces(page, keep_spaces=False))
+    except RecursionError:
+        raise InputError(f"{path}: its blocks are nested too deeply. Save it as text.") from None
     # \0 stands for white space that a browser would collapse, \1 for the start of a line.
     text = re.sub(r"[\0\1]*\n[\0\1]*", "\n", text)
     return _tidy(re.sub(r"[\0\1]+", lambda gap: "\n" if "\1" in gap[0] else " ", text))
@@ -103,20 +107,25 @@ def html_text(path: Path) -> str:
 def _html_pieces(element: Any, keep_spaces: bool) -> Iterator[str]:
     from bs4.element import PreformattedString
 
-    for child in element.children:
+    pending = element.contents[::-1]
+    while pending:
+        child = pending.pop()
         if isinstance(child, PreformattedString):  # comments and declarations
             continue
         if isinstance(child, str):
             yield child if keep_spaces else re.sub(r"[ \t\r\n]+", "\0", child)
         elif child.name not in _HTML_UNSEEN and not child.has_attr("hidden"):
+            if child.name not in (*_HTML_CELLS, *_HTML_LINES, *_HTML_BLOCKS):
+                pending += child.contents[::-1]  # old pages leave thousands of these unclosed
+                continue
             inner = "".join(_html_pieces(child, keep_spaces or child.name == "pre"))
-            if child.name in ("td", "th"):
+            if child.name in _HTML_CELLS:
                 yield " ".join(re.sub("[\0\1]", " ", inner).split()) + "\0|\0"
             elif child.name in _HTML_LINES:
                 mark = {"li": "-\0", "tr": "|\0"}.get(child.name, "")
                 yield "\1" + mark + inner.strip("\0\n") + "\1"
             else:
-                yield f"\n\n{inner}\n\n" if child.name in _HTML_BLOCKS else inner
+                yield f"\n\n{inner}\n\n"
 
 
 def _tidy(text: str) -> str:

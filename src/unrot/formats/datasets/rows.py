@@ -45,6 +45,8 @@ def read_rows(path: Path, shape: type[R], *, under: str | None = None) -> list[R
             rows.append(check_row(record, shape, f"{path}, row {number}"))
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Download it again.") from None
+    except RecursionError:
+        raise InputError(f"{path}, row {len(rows) + 1}: nested too deeply to be a row.") from None
     except (OSError, EOFError, zlib.error, csv.Error) as error:
         raise InputError(f"{path}, row {len(rows) + 1}: cannot be read: {error}") from None
     if not rows:

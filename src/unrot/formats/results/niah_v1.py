@@ -71,6 +71,8 @@ def _rows(file: Path) -> list[_Graded]:
         raise InputError(
             f"{file}, line {error.lineno}: not valid JSON: {error.msg}. Restore or remove the file."
         ) from None
+    except RecursionError:
+        raise InputError(f"{file}: nested too deeply to hold results.") from None
     if content == []:
         raise InputError(f"{file} has no rows.")
     rows = []
