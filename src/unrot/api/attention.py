@@ -51,7 +51,7 @@ def measure_attention(
         raise InputError(f"--out: {out} must end in {' or '.join(PLOT_SUFFIXES)}.")
     if plot and (plot.is_dir() or not plot.parent.is_dir()):
         raise InputError(f"--out: {out} must be a file in a folder that exists.")
-    task = task or ("questions" if questions else "needle:distractors=4")
+    task = task or ("questions" if questions else "needle:distractors=1")
     settings = checked(
         Settings,
         model,

@@ -12,7 +12,7 @@ def attention(
     ] = "hf:",
     task: Annotated[
         str | None,
-        Option(metavar="NAME[:K=V,…]", help="By default your questions, or needle:distractors=4."),
+        Option(metavar="NAME[:K=V,…]", help="By default your questions, or needle:distractors=1."),
     ] = None,
     lengths: Annotated[str, Option(metavar="SIZES", help="Prompt lengths.")] = "256,512,1k,2k",
     samples: Annotated[int, Option(metavar="N", help="Prompts at each length.")] = 10,

@@ -51,7 +51,7 @@ def print_attention(result: Attention, console: Console) -> None:
 
 def write_plot(result: Attention, path: Path) -> None:
     rows = result.by_length
-    title = shorten(f"{result.model} on {result.task}, {rows[0].samples} prompts a length", 130)
+    title = shorten(f"{result.model} on {result.task}, {rows[0].samples} per length", 130)
     header = Canvas(title, simulated=False).render(_HEADER)
     header = header.replace("<svg ", '<svg overflow="visible" ', 1)  # it spans both columns
     panels = [chart(rows).render(_HEIGHT) for chart in (_shares, _accuracy, _per_token, _profile)]
