@@ -1,16 +1,27 @@
+import sys
+
 import pytest
 
+from tests.support.cli import unrot
 from tests.support.server_calls import ask
+from unrot import Policy
 from unrot.core.errors import InputError
 from unrot.models import load_tokenizer, open_model
 
 PLUGIN = """
 from unrot.core.backend import Backend
-from unrot.core.reply import Reply
+from unrot.core.reply import Edit, Reply
+from unrot.strategies import Rewrite
 
 class Acme(Backend):
     async def __call__(self, request):
         return Reply(self.spec)
+
+class Noted(Rewrite):
+    name = "noted"
+
+    async def rewrite(self, request, model):
+        return request, Edit(self.name, "seen", 1, 1)
 """
 
 
@@ -22,14 +33,28 @@ def installed_plugin(tmp_path, monkeypatch):
     (info / "METADATA").write_text("Name: acme\nVersion: 1.0\n")
     (info / "entry_points.txt").write_text(
         "[unrot.providers]\nacme = acme_models:Acme\nbroken = acme_models:Gone\n"
+        "[unrot.strategies]\nnoted = acme_models:Noted\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
+    yield
+    sys.modules.pop("acme_models", None)
 
 
 def test_a_plugin_adds_a_provider(installed_plugin):
     assert ask(open_model("acme:big:v2")).text == "acme:big:v2"
     with pytest.raises(InputError, match="acme_models:Gone"):
         open_model("broken:x")
+
+
+def test_a_plugins_provider_and_strategy_are_measured_and_shipped(installed_plugin):
+    grid = ("--lengths", "300", "--samples", 2, "--out", "run", "--yes", "--json")
+    ran = unrot("measure", "--model", "acme:big", "--strategy", "noted", *grid)
+    assert ran.code == 0, ran.err
+    found = [(c["model"], c["strategy"], c["by_length"][0]["scored"]) for c in ran.json["curves"]]
+    assert found == [("acme:big", None, 2), ("acme:big", "noted", 2)]
+    policy = Policy.load(Policy(strategy="noted").save("policy.json"))
+    reply = policy.answer("Why?", [], "acme:big")
+    assert (reply.text, reply.edits[0].reason) == ("acme:big", "seen")
 
 
 @pytest.mark.parametrize("spec", ["gpt-4o", "opnai:gpt-4o", ""])

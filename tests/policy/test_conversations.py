@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.clients import CHAT, DOCUMENTS, EVIDENCE, MESSAGES, QUESTION, RESPONSES, user
 from tests.support.lockers import read_locker
-from tests.support.server import Answer
+from tests.support.server import Answer, Fault
 from unrot import InputError, Policy, PolicyWarning, conversation_of, edits_of, wrap
 from unrot.conversation import Manager, OverLimit, Stalled
 from unrot.core.request import Message, Request
@@ -128,6 +128,18 @@ def test_the_managers_tools_are_answered_out_of_sight(server, api, is_async, way
     assert ["asked again" in edit.reason for edit in edits_of(response)] == [False, True]
     assert tuple(seen[:2]) == edits_of(response)
     assert third.body[api.turns][:-2] == second.body[api.turns]
+
+
+def test_signed_thinking_goes_back_with_the_managers_answer(server):
+    content = [
+        {"type": "thinking", "thinking": "It was archived.", "signature": "c2ln"},
+        {"type": "tool_use", "id": "t1", "name": "archive_search", "input": {"query": "L7"}},
+    ]
+    server.script(Fault(200, {"role": "assistant", "content": content, "stop_reason": "tool_use"}))
+    client = wrap(MESSAGES.client(server), conversation=Manager(budget=1_500))
+    MESSAGES.create(client, tool_loop(MESSAGES), tools=[MESSAGES.tool("read")])
+    first, second = (seen.body["messages"] for seen in server.requests)
+    assert second[:-1] == [*first, {"role": "assistant", "content": content}]
 
 
 def test_one_users_exchange_is_not_replayed_for_another(server):

@@ -108,7 +108,7 @@ class Policy(Section):
         If the strategy has a `manage` step, its options are the defaults.
         """
         limit = self.effective_length.limit if self.effective_length else None
-        known = {"effective_length": limit, "token_ratio": self.token_ratio}
+        known: dict[str, Any] = {"effective_length": limit, "token_ratio": self.token_ratio}
         step = manage_step(steps_of(self.strategy))
         if step is None:
             return Manager(**known | {"window": self.window} | options)
