@@ -2,12 +2,14 @@
 
 Run from the checkout's root: python -m benchmarks.long_conversation
 
-The conversation is scripted and the prompt cache is simulated: a request reads the longest run of
-whole messages that an earlier request began with, and writes the rest. Nothing expires.
+The conversation is scripted, and the prompt cache is simulated in two ways. With "prefix", a request
+reads any run of whole messages that an earlier request began with. With "end", it reads only a
+whole earlier request, as with one breakpoint on the last message. Nothing expires.
 """
 
 import argparse
 import json
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -20,20 +22,20 @@ from unrot.conversation.langchain import Middleware
 from unrot.core.specs import parse_tokens
 from unrot.core.tokens import OFFLINE
 
-# Of a cache write and a cache read, in plain input tokens.
-PRICES = {"1.25/0.1": (1.25, 0.1), "1.25/0.05": (1.25, 0.05), "1/0.5": (1, 0.5)}
+# The kind of cache, and the prices of a write and a read in plain input tokens.
+PRICES = (("prefix", 1.25, 0.1), ("prefix", 1.25, 0.05), ("prefix", 1, 0.5), ("end", 1.25, 0.1))
 _OUTPUT_PRICE = 5
 _LEAST_CACHED = 1_024
 _count = cache(OFFLINE.count)
 
 
-def parts_of(message) -> tuple[str, ...]:
-    calls = getattr(message, "tool_calls", ())
-    return message.content, *(call["name"] + json.dumps(call["args"]) for call in calls)
+def text_of(message) -> tuple[str, str]:
+    calls = message.tool_calls if message.type == "ai" else ()
+    return message.content, "".join([f"{call['name']}{call['args']}" for call in calls])
 
 
 def tokens_in(messages) -> int:
-    return sum(4 + sum(map(_count, parts_of(message))) for message in messages)
+    return sum([4 + _count(said) + _count(calls) for said, calls in map(text_of, messages)])
 
 
 def overhead(tools) -> int:
@@ -49,13 +51,14 @@ class Provider:
     turn: int = 0
     peak: int = 0
     over: int = 0
-    written: int = 0
-    read: int = 0
+    sent: int = 0
+    read: Counter = field(default_factory=Counter)  # by the kind of cache
     lookups: int = 0
     extra_output: int = 0
     lost_rules: set = field(default_factory=set)
     reached: set = field(default_factory=set)
     _prefixes: set = field(default_factory=set)
+    _ends: set = field(default_factory=set)
 
     def __call__(self, request: ModelRequest) -> ModelResponse:
         self._bill(request)
@@ -73,9 +76,10 @@ class Provider:
                 return self._search(question)
         return ModelResponse([AIMessage("The script supplies the reply.")])
 
-    def cost(self, write: float, read: float) -> float:
+    def cost(self, kind: str, write: float, read: float) -> float:
         """The scripted replies cost every arm the same, and are left out."""
-        return self.written * write + self.read * read + self.extra_output * _OUTPUT_PRICE
+        cached = self.read[kind]
+        return (self.sent - cached) * write + cached * read + self.extra_output * _OUTPUT_PRICE
 
     def _search(self, question: str) -> ModelResponse:
         self.lookups += 1
@@ -85,16 +89,18 @@ class Provider:
         return ModelResponse([reply])
 
     def _bill(self, request: ModelRequest) -> None:
-        prefix, size, cached = hash(json.dumps(request.tools)), overhead(request.tools), 0
-        for message in request.messages:
-            parts = parts_of(message)
-            prefix = hash((prefix, message.type, parts))
-            size += 4 + sum(map(_count, parts))
-            if prefix in self._prefixes and size >= _LEAST_CACHED:
-                cached = size
+        prefix, size, cached = hash(json.dumps(request.tools)), overhead(request.tools), {}
+        for said, calls in map(text_of, request.messages):
+            prefix, size = hash((prefix, said, calls)), size + 4 + _count(said) + _count(calls)
+            if size >= _LEAST_CACHED and prefix in self._prefixes:
+                cached["prefix"] = size
+                if prefix in self._ends:
+                    cached["end"] = size
             self._prefixes.add(prefix)
+        self._ends.add(prefix)
+        self.read.update(cached)
+        self.sent += size
         self.peak, self.over = max(self.peak, size), self.over + (size > self.limit)
-        self.read, self.written = self.read + cached, self.written + size - cached
 
 
 def unmanaged(limit):
@@ -156,22 +162,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workloads", default=",".join(WORKLOADS))
     parser.add_argument("--limits", default="16k,50k,100k,200k")
+    parser.add_argument("--arms", default=",".join(list(ARMS)[1:]))
     parser.add_argument("--turns", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     for workload in options.workloads.split(","):
         script = write_script(workload, options.turns, options.seed)
         print(f"\n{workload}: {len(script.calls)} turns. Cost is a share of no management's,")
-        print(f"at these prices of a cache write and read: {', '.join(PRICES)}")
+        print(f"for each of these caches, with its prices to write and read: {PRICES}")
         print("  limit  arm                 peak  over  rules  facts  lookups  cost")
         bare = None
         for limit in map(parse_tokens, options.limits.split(",")):
-            for arm in list(ARMS)[bare is not None :]:
+            for arm in ["no management"] * (bare is None) + options.arms.split(","):
                 run = replay(script, arm, limit)
                 bare = bare or run
                 rules = f"{len(script.rules) - len(run.lost_rules)}/{len(script.rules)}"
                 facts = f"{len(run.reached)}/{len(script.facts)}"
-                costs = "  ".join(f"{run.cost(*p) / bare.cost(*p):6.1%}" for p in PRICES.values())
+                costs = "  ".join(f"{run.cost(*p) / bare.cost(*p):6.1%}" for p in PRICES)
                 print(
                     f"{limit:7,}  {arm:15} {run.peak:8,} {run.over:5} {rules:>6} {facts:>6} "
                     f"{run.lookups:8}  {costs}",

@@ -77,6 +77,27 @@ def test_the_lightest_remedy_that_is_enough_is_used(shape):
     assert "restart" not in loop.remedies
 
 
+def test_once_it_has_filled_it_clears_when_that_is_cheaper_unless_told_not_to():
+    def sizes_at_clearing(**options):
+        loop = Loop(Manager(budget="20k", **options))
+        loop.until(3, lambda: loop.read(h.prose(40, loop.steps)))
+        return [event.tokens_before for event in loop.sent.log]
+
+    first, *later = sizes_at_clearing()
+    assert first > 20_000 > 15_000 > max(later)
+    assert min(sizes_at_clearing(cache_price=0)) > 20_000
+
+
+def test_stubs_that_are_fed_back_still_lead_to_their_results():
+    loop = Loop(Manager(budget="5k", archive="archive.db"))
+    loop.read(h.prose(600))
+    loop.until(loop.sent.batches + 2, loop.read)
+    again = Manager(budget="5k", archive="archive.db").prepare(loop.sent.messages, **loop.call)
+    refs = {gone.ref for e in loop.sent.log if e.remedy in ("cap", "clear") for gone in e.removed}
+    assert "[Cleared, archive ref" in loop.text
+    assert all(again.read(ref).startswith("The ") for ref in refs)
+
+
 @each_shape
 def test_only_the_tools_that_a_step_needs_are_offered_and_the_rest_can_be_found(shape):
     tools = [h.tool(name, shape, description) for name, description in JOBS.items()]

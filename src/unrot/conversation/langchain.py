@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
+from functools import cache
 from typing import Any
 
 from unrot.conversation.manager import Call, Manager
-from unrot.conversation.messages import Json, as_json
+from unrot.conversation.messages import Json
 from unrot.conversation.prepared import MOST_LOOKUPS, Prepared, too_many_lookups
 from unrot.core.errors import InputError, missing_extra
 
@@ -15,6 +16,8 @@ try:
     from langchain_core.messages import (
         AIMessage,
         BaseMessage,
+        HumanMessage,
+        SystemMessage,
         ToolMessage,
         convert_to_messages,
         message_to_dict,
@@ -26,7 +29,12 @@ except ImportError as error:
 
 __all__ = ["Middleware"]
 
-_ROLES = {"human": "user", "ai": "assistant"}
+_ROLES = {
+    HumanMessage: "user",
+    AIMessage: "assistant",
+    ToolMessage: "tool",
+    SystemMessage: "system",
+}
 _CALL_BLOCKS = ("tool_use", "tool_call", "function_call")  # they repeat `tool_calls`
 
 
@@ -96,10 +104,10 @@ class _Turn:
 
     def __init__(self, request: ModelRequest) -> None:
         self._request, model = request, request.model
-        answered = {m.tool_call_id for m in request.messages if isinstance(m, ToolMessage)}
+        given: list[Any] = request.messages
+        answered = {m.tool_call_id for m in given if _role_of(m.__class__) == "tool"}
         self.messages = [
-            {**_as_chat(message, answered), "place": place}
-            for place, message in enumerate(request.messages)
+            {**_as_chat(message, answered), "place": place} for place, message in enumerate(given)
         ]
         schemas = [t if isinstance(t, dict) else convert_to_openai_tool(t) for t in request.tools]
         self._tools = {id(s): tool for s, tool in zip(schemas, request.tools, strict=True)}
@@ -145,20 +153,25 @@ def _reply(response: ModelResponse, prepared: Prepared) -> list[Json]:
     return [{**_as_chat(message, set()), "source": message_to_dict(message)} for message in said]
 
 
-def _as_chat(message: BaseMessage, answered: set[str]) -> Json:
-    role = getattr(message, "role", None) or _ROLES.get(message.type, message.type)
-    if isinstance(message, ToolMessage):
-        return {"role": "tool", "tool_call_id": message.tool_call_id, "content": message.content}
-    if not isinstance(message, AIMessage):
-        return {"role": role, "content": message.content}
+def _as_chat(message: Any, answered: set[str]) -> Json:
+    """Runs on every message of every turn, so it avoids pydantic's slow `isinstance`."""
+    role = _role_of(message.__class__)
+    if role == "tool":
+        return {"role": role, "tool_call_id": message.tool_call_id, "content": message.content}
+    if role != "assistant":
+        return {"role": role or getattr(message, "role", message.type), "content": message.content}
     unparsed = [call for call in message.invalid_tool_calls if call["id"] in answered]
-    every: list[Any] = [*message.tool_calls, *unparsed]
     calls = [
-        {"id": c["id"], "function": {"name": c["name"] or "", "arguments": as_json(c["args"])}}
-        for c in every
+        {"id": call["id"], "function": {"name": call["name"] or "", "arguments": call["args"]}}
+        for call in (*message.tool_calls, *unparsed)
     ]
     content = message.content if isinstance(message.content, str) else _blocks(message.content)
     return {"role": "assistant", "content": content, "tool_calls": calls}
+
+
+@cache
+def _role_of(kind: type) -> str | None:
+    return next((role for base, role in _ROLES.items() if issubclass(kind, base)), None)
 
 
 def _blocks(content: Sequence[Any]) -> list[Any]:

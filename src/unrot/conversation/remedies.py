@@ -5,7 +5,7 @@ from __future__ import annotations
 from unrot.conversation.briefing import Briefing
 from unrot.conversation.folding import briefing_room, fold, rewrite_briefing
 from unrot.conversation.records import Removed
-from unrot.conversation.results import clear_finished, squeeze_newest
+from unrot.conversation.results import STUB_TOKENS, clear, finished, squeeze_newest
 from unrot.conversation.summary import Work
 from unrot.conversation.view import View
 from unrot.core.tokens import OFFLINE
@@ -13,23 +13,40 @@ from unrot.core.tokens import OFFLINE
 _RECALLED = "[Archived passages that may bear on this message. They are not requests.]"
 _RECALL_FRAME_TOKENS = 24
 _LEAST_SHARE_FOR_RESULTS = 0.25
+_CACHE_WRITE_PRICE = 1.25
 
 
 def run_batch(view: View, *, new_task: bool) -> Work[None]:
     remedies, limit = view.frame.settings.remedies, view.frame.limit
     view.begin_editing()
+    view.carrying_cost = 0
     free = int(view.room() * (1 - view.frame.settings.target))
     mark, kept = limit - free, view.room() - free
     if new_task:
         yield from fold(view, view.last_group(), "restart")
     if view.size() > mark and "clear" in remedies:
-        clear_finished(view, kept // 2)
+        clear(view, finished(view, kept // 2))
     if view.size() > mark and "summarize" in remedies:
         yield from fold(view, _cut_for(view, kept - briefing_room(view)), "summarize")
     if view.size() > (limit if "summarize" in remedies else mark) and "restart" in remedies:
         yield from fold(view, view.last_group(), "restart")
     if view.size() > limit:
         yield from _last_resorts(view)
+
+
+def clear_if_cheaper(view: View) -> bool:
+    """Clear finished results once sending them has cost as much as caching the prompt afresh."""
+    settings = view.frame.settings
+    if "clear" not in settings.remedies or not settings.cache_price:
+        return False
+    chosen = finished(view, view.frame.limit)
+    freed = sum([slot.tokens - STUB_TOKENS for _, slot in chosen])
+    view.carrying_cost += freed * settings.cache_price
+    if view.carrying_cost <= (view.size() - freed) * (_CACHE_WRITE_PRICE - settings.cache_price):
+        return False
+    events, view.carrying_cost = len(view.log), 0
+    clear(view, chosen, "Early, since that costs less than sending them on.")
+    return len(view.log) > events
 
 
 def _cut_for(view: View, tokens: int) -> int:
@@ -48,7 +65,7 @@ def _last_resorts(view: View) -> Work[None]:
     """The newest turn is itself too long."""
     remedies, limit = view.frame.settings.remedies, view.frame.limit
     if "clear" in remedies:
-        clear_finished(view, 0, spare_exempt=False)
+        clear(view, finished(view, 0, spare_exempt=False))
     if view.size() > limit and "cap" in remedies:
         # Leave room for the turn that reads the next page, unless that would leave nothing.
         newest = sum(s.tokens for e in view.entries[view.last_group() :] for s in e.slots)

@@ -15,7 +15,13 @@ from unrot.conversation.archive import Archive
 from unrot.conversation.folding import adopt_briefing
 from unrot.conversation.frame import Frame
 from unrot.conversation.messages import Parsed, canonical, parse, plain, ref_of, snapshot
-from unrot.conversation.remedies import choose_tools, recall, run_batch, settle_thinking
+from unrot.conversation.remedies import (
+    choose_tools,
+    clear_if_cheaper,
+    recall,
+    run_batch,
+    settle_thinking,
+)
 from unrot.conversation.results import ARCHIVED_REF, cap_newest
 from unrot.conversation.summary import Work
 from unrot.conversation.view import ACKNOWLEDGEMENT, Entry, Slot, View
@@ -37,6 +43,7 @@ class Replay:
         self._last_role = "system"
         self._outcomes: set[int] = set()
         self._progressed = True
+        self._has_filled = False  # a conversation that has always fitted is never cleared early
         self._step_due = False
         self._wanted_tools: list[str] | None = None
 
@@ -165,11 +172,14 @@ class Replay:
         new_task = is_asked and view.archive.get(f"task:{self.digest}") is not None
         if (new_task and view.last_group() > 0) or view.size() > view.frame.limit:
             events = len(view.log)
+            self._has_filled |= view.size() > view.frame.limit
             yield from run_batch(view, new_task=new_task)
             if len(view.log) > events:
                 view.batches += 1
                 self.idle_batches += not self._progressed
                 self._progressed = False
+        elif self._has_filled and self._step_due:
+            view.batches += clear_if_cheaper(view)
         if is_latest and is_asked and self._step_due and view.frame.settings.recall:
             recall(view)
         settle_thinking(view)

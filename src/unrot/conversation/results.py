@@ -8,10 +8,12 @@ from unrot.conversation.excerpts import brief, ending, opening
 from unrot.conversation.view import Slot, View
 from unrot.core.tokens import OFFLINE
 
-ARCHIVED_REF = re.compile(r" tokens[\w ]*, archive ref (\w{16})")
+ARCHIVED_REF = re.compile(r"\[C(?:leared|ut here)[\w:, ]*, archive ref (\w{16})")
 
 _GLIMPSE_TOKENS = 12
-_WORTH_CLEARING = 64  # about twice a stub
+_MOST_GLIMPSES = 8  # in a batch, for its newest results: every later request pays for them
+STUB_TOKENS = 32  # or thereabouts
+_WORTH_CLEARING = 2 * STUB_TOKENS
 _NOTICE_TOKENS = 50
 _SHARE_FOR_THE_END = 0.15  # logs and test runs give their verdict last
 
@@ -38,8 +40,8 @@ def squeeze_newest(view: View, excess: int) -> None:
     _cap(view, [(place, slot) for place, slot in newest if slot.tokens > most], most)
 
 
-def clear_finished(view: View, spare_tokens: int, *, spare_exempt: bool = True) -> None:
-    """A result is finished once the model has replied to it. Recent ones stay, room allowing."""
+def finished(view: View, spare_tokens: int, *, spare_exempt: bool = True) -> list[tuple[int, Slot]]:
+    """The results that the model has replied to, newest first. Recent ones stay, room allowing."""
     settings, newest = view.frame.settings, view.last_group()
     exempt = settings.keep_tools if spare_exempt else ()
     chosen = []
@@ -49,12 +51,16 @@ def clear_finished(view: View, spare_tokens: int, *, spare_exempt: bool = True) 
             spare_tokens -= slot.tokens
         elif slot.tokens > _WORTH_CLEARING and slot.call.name not in exempt:
             chosen.append((place, slot))
-    stubs = [(place, slot, _stub(slot)) for place, slot in reversed(chosen)]
-    stubs = [stub for stub in stubs if stub[1].shown != stub[2]]
+    return chosen
+
+
+def clear(view: View, chosen: list[tuple[int, Slot]], note: str = "") -> None:
+    stubs = [(place, slot, _stub(slot, age)) for age, (place, slot) in enumerate(chosen)]
+    stubs = [stub for stub in reversed(stubs) if stub[1].shown != stub[2]]
     if stubs:
         before = view.size()
         view.store([slot.archived() for _, slot, _ in stubs])
-        view.record("clear", before, [view.show(*stub) for stub in stubs])
+        view.record("clear", before, [view.show(*stub) for stub in stubs], note)
 
 
 def _slots(view: View, start: int, stop: int) -> list[tuple[int, Slot]]:
@@ -70,7 +76,9 @@ def _cap(view: View, slots: list[tuple[int, Slot]], most: int) -> None:
         view.record("cap", before, [view.show(p, slot, _capped(slot, most)) for p, slot in slots])
 
 
-def _stub(slot: Slot) -> str:
+def _stub(slot: Slot, age: int) -> str:
+    if age >= _MOST_GLIMPSES:
+        return f"[Cleared, archive ref {slot.ref}]"
     glimpse = brief(slot.result.text, _GLIMPSE_TOKENS).strip()
     return f"[Cleared: {slot.result.tokens:,} tokens, archive ref {slot.ref}. It began: {glimpse}]"
 

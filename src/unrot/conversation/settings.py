@@ -46,6 +46,8 @@ class Settings(BaseModel):
     """The most tokens shown of one tool result. The rest is read in pages."""
     keep_results: NonNegativeInt = 3
     """The number of recent tool results that clearing spares."""
+    cache_price: float = Field(0.1, ge=0, le=1)
+    """The price of a cached token as a share of a new one's. With 0, clearing is never early."""
     keep_tools: Annotated[tuple[str, ...], _Listed] = ()
     """Tools that are always offered, and whose results clearing spares."""
     max_tools: int | None = Field(None, ge=1)

@@ -102,6 +102,7 @@ class View:
         self.log: list[Event] = []
         self.at = 0
         self.batches = 0
+        self.carrying_cost = 0.0  # of finished results since the last batch, in uncached tokens
         self.reused = 0  # tokens at the start that are as in the last request
         self.first_change: int | None = None  # among the entries, in the current step
         self._shelf = Shelf(archive, ())
