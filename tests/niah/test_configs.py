@@ -43,6 +43,9 @@ FAULTS = [
 BEYOND_THE_SCHEMA = [
     ({"task": {"type": "uuid", "needle_template": "No slot."}}, "it needs {uuid}"),
     ({"task": {"type": "uuid", "needle_template": "{uuid} {x}"}}, "only {uuid} can be filled"),
+    ({"task": {"type": "uuid", "needle_template": "{uuid:>99}"}}, "only {uuid} can be filled"),
+    ({"store": {"path": "results\new.jsonl"}}, "in single quotes"),
+    ({"store": {"path": "~nobody-at-all/rows.jsonl"}}, "no such home folder"),
     ({"haystack": {"type": "text"}}, "needs a text"),
     ({"haystack": {"type": "files", "text": "x"}}, "text has no meaning with type files"),
     ({"sweep": sweep({"min": 2, "max": 1, "num": 2})}, "max is below min"),

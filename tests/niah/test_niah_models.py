@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.batch_service import Batches
 from tests.support.cli import unrot
 from tests.support.niah import RESULTS, rows, save, solve, sweep, write_model, write_run
 from tests.support.server import Fault, MockServer
@@ -27,6 +28,26 @@ def test_the_request_is_sent_as_written_with_nothing_added(server, sdk, api, req
     write_model(runtime={"sdk": sdk, "api": api}, request=sent | {"seed": None})
     assert unrot("run", "run.yaml").code == 0
     assert parameters(server.requests[0]) == sent
+
+
+def test_the_runs_own_keys_win_over_the_model_files(server):
+    write_model(request={"model": "mock-model", "max_tokens": 5, "top_p": 0.5, "seed": 1})
+    write_run(max_output_tokens=99, params={"seed": 2})
+    unrot("run", "run.yaml")
+    sent = parameters(server.requests[0])
+    assert (sent.pop("model"), sent.pop("top_p"), sent.pop("seed")) == ("mock-model", 0.5, 2)
+    assert list(sent.values()) == [99]
+
+
+def test_a_batch_is_recorded_at_half_the_price(server, monkeypatch):
+    monkeypatch.setattr("unrot.models.batch._QUIET_SECONDS", 0.05)
+    server.service = Batches(server)
+    write_model(pricing={"input": 2, "output": 0})
+    write_run(batch=True)
+    unrot("run", "run.yaml")
+    assert (len(server.service.bodies), server.requests) == (4, [])
+    costs = [row["cost_usd"] * 1e6 / row["usage"]["input_tokens"] for row in rows()]
+    assert costs == pytest.approx([1] * 4)
 
 
 def test_cohere(server):

@@ -38,6 +38,7 @@ _IN_NIAH = {
     "retries": "runner.retries",
 }
 _NOT_NIAH = "Without run_name, haystack, sweep, runner and store, a config has all of `measure`"
+_ANY_CAP = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _CAPS = {"openai": ("max_tokens", "max_completion_tokens"), "cohere": ("max_tokens",)}
 
 
@@ -122,8 +123,11 @@ def _refuse_unknown(source: Source, given: Mapping[str, Any], known: Sequence[st
 def _settings(source: Source, given: dict[str, Any], model: _Model) -> Settings:
     """The run's own keys win over the model file's."""
     values = model.settings | {key: value for key, value in given.items() if key != "model"}
-    if isinstance(given.get("params"), Mapping):
-        values["params"] = model.settings.get("params", {}) | dict(given["params"])
+    params = model.settings.get("params", {})
+    if "max_output_tokens" in given:
+        params = {key: value for key, value in params.items() if key not in _ANY_CAP}
+    if isinstance(own := given.get("params", {}), Mapping):
+        values["params"] = params | dict(own)
     for key in ("system", "template"):
         if isinstance(values.get(key), str):
             values[key] = text_or_file(values[key], f"{source.name}: {key}")

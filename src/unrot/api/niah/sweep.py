@@ -82,7 +82,9 @@ class NiahSweep:
             "output_tokens": sum(each.output_tokens for each in reported),
         }
         cost = None
-        if reported and (price := self.settings.price):
+        if reported and self.settings.batch:
+            cost = trial.cost_usd
+        elif reported and (price := self.settings.price):
             cost = (usage["input_tokens"] * price[0] + usage["output_tokens"] * price[1]) / 1e6
         return row | {
             "response": reply,

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from unrot.core.specs import parse_tokens
 from unrot.formats.config.source import Block
@@ -27,8 +28,19 @@ def _number(value: Any) -> Any:
         return parse_tokens(value)
 
 
+def _path(path: str) -> str:
+    if any(character < " " for character in path):
+        raise ValueError("it holds a control character. Put a path with \\ in single quotes")
+    try:
+        Path(path).expanduser()
+    except RuntimeError:
+        raise ValueError("no such home folder. Write the path in full") from None
+    return path
+
+
 _Number = Annotated[float, BeforeValidator(_number, json_schema_input_type=float | str)]
 _Name = Annotated[str, Field(min_length=1)]
+_Path = Annotated[_Name, AfterValidator(_path)]
 _Seed = Annotated[int, Field(ge=-(2**63), lt=2**64)]
 
 
@@ -105,7 +117,7 @@ class Sweep(Block):
 
 class Haystack(Block):
     type: Literal["files", "text"]
-    path: _Name = ESSAYS
+    path: _Path = ESSAYS
     """For files: a folder, whose .txt files are joined in the order of their names."""
     text: str = ""
     """For text: what to repeat."""
@@ -142,7 +154,7 @@ class Runner(Block):
 
 class Store(Block):
     type: Literal["jsonl"] = "jsonl"
-    path: _Name
+    path: _Path
     """The file that gets one row for each cell."""
 
 

@@ -6,6 +6,7 @@ import random
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from string import Formatter
 from typing import Annotated, Any, ClassVar
 from uuid import UUID
 
@@ -26,13 +27,15 @@ _PIZZA = "one of the secret ingredients needed to build the perfect pizza."
 
 def _filling(*slots: str, all_needed: bool = True) -> AfterValidator:
     def check(template: str) -> str:
-        marks = {slot: f"\0{slot}\0" for slot in slots}
         listed = " and ".join(f"{{{slot}}}" for slot in slots)
+        problem = f"only {listed} can be filled in. Double any other brace"
         try:
-            filled = template.format(**marks)
-        except (LookupError, ValueError, AttributeError, TypeError):
-            raise ValueError(f"only {listed} can be filled in. Double any other brace") from None
-        if all_needed and not all(mark in filled for mark in marks.values()):
+            used = {part[1:] for part in Formatter().parse(template) if part[1] is not None}
+        except ValueError:
+            raise ValueError(problem) from None
+        if not used <= {(slot, "", None) for slot in slots}:
+            raise ValueError(problem)
+        if all_needed and len(used) < len(slots):
             raise ValueError(f"it needs {listed}, or the answer is not in the prompt")
         return template
 
@@ -189,7 +192,9 @@ class UuidChain(NiahTask):
 
     chain_length: int = Field(5, ge=2, le=10_000)
     """How many UUIDs, which is one more than the links."""
-    link_template: Annotated[str, _filling("prev", "next")] = "{prev} maps to {next}."
+    link_template: Annotated[str, Field(max_length=2_000), _filling("prev", "next")] = (
+        "{prev} maps to {next}."
+    )
     question_template: Annotated[_Text, _filling("start", all_needed=False)] = (
         "What is the value associated with {start}?"
     )
