@@ -43,6 +43,7 @@ def test_the_winner_is_confirmed_on_other_items_and_ships_as_measured(server):
     assert found["strategy"].startswith("retrieve:budget=125")
     assert (found["confirmation"]["score_before"], found["confirmation"]["score_after"]) == (0, 1)
     assert found["usage"]["calls"] == len(server.requests)
+    assert [(each["gain"], each["pairs"]) for each in found["comparisons"]] == [(1, 12)]
 
     chosen_on = {row["question"] for row in stored("run.tryouts.jsonl")}
     confirmed_on = {row["question"] for row in stored("run.jsonl") if row["setup"]["strategy"]}
@@ -211,6 +212,8 @@ def test_office_files_go_through_measure_tune_and_check():
     tuned = unrot("tune", *inputs, "--length", 1500, "--strategy", "retrieve:budget=350,chunk=200")
     assert "Use retrieve:budget=350,chunk=200." in tuned.out
     assert "simulated" in tuned.out
-    assert "Tuning: Use retrieve" in Path("run/report.html").read_text()
+    page = Path("run/report.html").read_text()
+    assert "Tuning: Use retrieve" in page
+    assert "What was tried" in page
     checked = unrot("check", "run", "--min-length", 1500, "--strategy", "retrieve", "--json").json
     assert [each["status"] != "failed" for each in checked["checks"]] == [True]

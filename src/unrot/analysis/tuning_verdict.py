@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from unrot.analysis.tuning import Confirmation, Standing
 from unrot.analysis.wording import UNSCORED, count, dollars, failures, percent, points
 
-_TOO_FEW = 30
 _NEGLIGIBLE = 0.1
 
 
@@ -45,11 +44,11 @@ def unbeaten(bare: Standing, baseline: Standing, length: int) -> list[str]:
 
 
 def after_no_change(
-    found: Confirmation | None, bare: Standing, baseline: Standing, retain: float
+    found: Confirmation | None, bare: Standing, baseline: Standing, retain: float, *, spare: bool
 ) -> str:
-    """The next step, where no strategy is adopted."""
+    """The next step, where no strategy is adopted. `spare`: the task has items that went unused."""
     if found and found.gain > 0 and found.high > _NEGLIGIBLE:
-        more = "more questions" if found.items < _TOO_FEW else "a higher `--confirm`"
+        more = "a higher `--confirm`" if spare else "more questions"
         return (
             f"A gain of up to {found.high * 100:.0f} points is not ruled out. To settle it, tune "
             f"again with {more}, and a `--budget` to match."

@@ -28,6 +28,7 @@ from unrot.experiment.runner import Done, Ledger, Runner
 from unrot.experiment.tuning import Candidate, Contest, Schedule
 from unrot.experiment.tuning_store import TuningStore
 from unrot.report.html import write_html
+from unrot.report.tuning import tryouts_table
 
 
 @takes(TuneSettings)
@@ -194,8 +195,9 @@ def _finish(job: _Job, runner: Runner, contest: Contest, out_of_budget: bool) ->
             schedule.bare, curve, schedule.length, found, job.plan.requests, tokenizer
         )
         policy.save(job.policy_path)
+    tryouts = outcome.tryouts(contest, job.plan.full, bills)
     if store.report_file:
-        write_html(measured, store.report_file)
+        write_html(measured, store.report_file, tryouts_table(tryouts))
     return Tuning(
         decision=decision,
         strategy=policy.strategy if policy else None,
@@ -203,7 +205,7 @@ def _finish(job: _Job, runner: Runner, contest: Contest, out_of_budget: bool) ->
         verdict=verdict,
         next_step=next_step,
         confirmation=found,
-        tryouts=outcome.tryouts(contest, job.plan.full, bills),
+        tryouts=tryouts,
         usage=usage,
         measurement=measured,
         policy=policy,
@@ -243,11 +245,14 @@ def _measurement(
                 yield trial
 
     result = summarize(trials(), retain=job.session.settings.retain, warnings=warnings)
+    # The short prompts would dilute the gain, and the page would then contradict the decision.
+    working = summarize(trial for trial in trials() if trial.recipe.length == schedule.length)
     own = result.curves[0]._exhibits.sentences if result.curves else result._paragraphs
     return replace(
         result,
         verdict=" ".join(own),
         next_step=next_step,
+        comparisons=working.comparisons,
         path=job.store.path,
         _paragraphs=(*own, f"Tuning: {verdict}"),
     )

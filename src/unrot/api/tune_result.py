@@ -129,7 +129,9 @@ def decide(contest: Contest, found: Confirmation | None) -> tuple[Decision, list
         told = words.unconfirmed(found, winner.label, length)
     else:
         told = words.unbeaten(bare, baseline, length)
-    return "change_nothing", told, words.after_no_change(found, bare, baseline, retain)
+    items = contest.schedule.bare.task.item_count
+    spare = not items or contest.confirming.stop < items
+    return "change_nothing", told, words.after_no_change(found, bare, baseline, retain, spare=spare)
 
 
 def make_policy(

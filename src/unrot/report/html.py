@@ -13,8 +13,8 @@ from unrot.report.failure_charts import ENDINGS
 from unrot.report.text import printable
 
 
-def write_html(result: Result, path: Path) -> None:
-    page = _render(result)
+def write_html(result: Result, path: Path, tryouts: tables.Table | None = None) -> None:
+    page = _render(result, tryouts)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(page, encoding="utf-8")
 
@@ -30,7 +30,7 @@ def template(name: str) -> Template:
     return pages.get_template(name)
 
 
-def _render(result: Result) -> str:
+def _render(result: Result, tryouts: tables.Table | None) -> str:
     by_curve = [charts.curve_charts(curve) for curve in result.curves]
     overview = list(charts.overview_charts(result).values())
     if len(by_curve) == 1:
@@ -42,6 +42,7 @@ def _render(result: Result) -> str:
         comparison_charts=charts.comparison_charts(result).values(),
         curves=list(zip(result.curves, by_curve, strict=True)),
         arms=[each for each in result.comparisons if each.kind == "strategy"],
+        tryouts=tryouts,
         tables=tables,
         words=wording,
         endings=ENDINGS,

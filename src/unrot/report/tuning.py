@@ -34,15 +34,20 @@ def print_tuning(
         _say(console, measured.curves[0]._exhibits.title, "dim")
     for number, paragraph in enumerate(paragraphs):
         _say(console, paragraph, "" if number else "bold")
-    if rows := [_row(each) for each in tryouts if each.items]:
-        head = ["Tryouts", "Items", "Score", "Tokens", "Result"]
-        print_table(tables.Table(head, rows, (0, 4)), console)
+    if (tried := tryouts_table(tryouts)).rows:
+        print_table(tried, console)
         if spared := [each.label for each in tryouts if each.fate == "not_tried"]:
-            names = dict.fromkeys(_name(label) for label in spared)
+            asked = {_name(each.label) for each in tryouts if each.items}
+            names = dict.fromkeys(each if _name(each) in asked else _name(each) for each in spared)
             _say(console, f"Not tried: {listed(list(names))}.", "dim")
     bare = f"The bare model: {measured.verdict}" if measured.curves else ""
     rest = replace(measured, curves=(), comparisons=(), benchmarks=(), usage=usage, _subject="")
     print_verdict(replace(rest, _paragraphs=("", bare)), console)
+
+
+def tryouts_table(tryouts: Sequence[Tryout]) -> tables.Table:
+    head = ["Tryouts", "Items", "Score", "Tokens", "Result"]
+    return tables.Table(head, [_row(each) for each in tryouts if each.items], (0, 4))
 
 
 def print_demo(result: Result, console: Console) -> None:
