@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import asdict
+from itertools import chain
 from typing import Literal
 
 from unrot.conversation import tools
@@ -71,17 +72,24 @@ def adopt_briefing(view: View, text: str) -> bool:
     if item is None or item.text != text:
         return False
     view.briefing, view.briefing_ref = Briefing.restore(item.original), item.ref
-    chain = []
+    lists = []
     while item:
-        chain.append([*item.original["refs"], item.ref])
+        lists.append([*item.original["refs"], item.ref])
         item = view.archive.get(item.original["previous"] or "")
-    view.refs = dict.fromkeys(ref for refs in reversed(chain) for ref in refs)
+    view.refs = dict.fromkeys(ref for refs in reversed(lists) for ref in refs)
     view.refs_briefed, view.is_edited = len(view.refs), True
     view.show_briefing(text)
     return True
 
 
-def pins_in(view: View, entry: Entry) -> list[str]:
+def all_pins(view: View, given: list[str]) -> list[str]:
+    pinned = Briefing()
+    for pin in chain(given, view.briefing.pins, *(_pins_in(view, e) for e in view.entries)):
+        pinned.pin(pin)
+    return pinned.pins
+
+
+def _pins_in(view: View, entry: Entry) -> list[str]:
     """Only the user can pin: a tool's output never does."""
     text, pattern = entry.user_words, view.frame.settings.pin
     # A briefing whose archive is gone cannot be taken apart, and it may hold pins.
@@ -94,7 +102,7 @@ def _note_user(view: View, entry: Entry, room: int) -> None:
     briefing, text = view.briefing, entry.user_words
     if not text.strip():
         return
-    for pinned in pins_in(view, entry):
+    for pinned in _pins_in(view, entry):
         briefing.pin(pinned)
     _retire_request(briefing, room)
     most = _MOST_OF_ROOM_FOR_REQUEST * (view.frame.limit - view.fixed())

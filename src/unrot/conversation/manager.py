@@ -15,9 +15,9 @@ from pydantic import ValidationError
 
 from unrot.conversation import tools
 from unrot.conversation.archive import Archive, Archived
-from unrot.conversation.briefing import HEADER_REF, Briefing
+from unrot.conversation.briefing import HEADER_REF
 from unrot.conversation.callbacks import Callback, Calls, finish, finish_async
-from unrot.conversation.folding import pins_in
+from unrot.conversation.folding import all_pins
 from unrot.conversation.frame import Frame, read_system, thinking_rule
 from unrot.conversation.messages import parse, ref_of
 from unrot.conversation.notes import read_notes, save_notes
@@ -181,11 +181,7 @@ class Manager:
 
     def _result(self, replay: Replay, request: _Request, logged: int) -> Prepared:
         view, frame, settings = replay.view, request.frame, self.settings
-        pins = Briefing(list(dict.fromkeys([*self.pins, *view.briefing.pins])))
-        for entry in view.entries:
-            if entry.parsed.role != "assistant" and entry.parsed.text:
-                for pin in pins_in(view, entry):
-                    pins.pin(pin)
+        now = view.copy()
         own = {tool.name for tool in view.own_tools()}
         if frame.offers_tools or not request.has_tools:
             own |= {tools.SEARCH.name, tools.READ.name}.difference(frame.tools.names)
@@ -196,10 +192,10 @@ class Manager:
             own=frozenset(own),
             page=max(min(settings.cap, (frame.limit - view.fixed()) // 4), _LEAST_PAGE),
             system=request.system,
-            pins=pins.pins,
+            pins=partial(all_pins, now, self.pins),
             aside_ref=replay.aside_ref,
             subagent=self._subagent,
-            save_notes=partial(save_notes, self._notes, view.copy()) if self._notes else None,
+            save_notes=partial(save_notes, self._notes, now) if self._notes else None,
             again=partial(self._prepare, replace(request, new_task=False)),
         )
         measured = settings.effective_length and settings.effective_length / settings.token_ratio

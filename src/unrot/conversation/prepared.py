@@ -30,7 +30,7 @@ class Desk:
     own: frozenset[str]
     page: int  # the most tokens in an answer
     system: list[Any]
-    pins: list[str]
+    pins: Callable[[], list[str]]
     aside_ref: str  # where an exchange with these tools is kept
     subagent: Callback | None
     save_notes: Callable[[str], None] | None
@@ -64,7 +64,7 @@ class Prepared:
 
     def handoff(self, task: str) -> list[Any]:
         """A clean context for a sub-agent: the system messages, the pins and the task."""
-        pinned = Briefing(self._desk.pins).body()
+        pinned = Briefing(self._desk.pins()).body()
         return [*self._desk.system, {"role": "user", "content": f"{pinned}\n\n{task}".lstrip()}]
 
     def owns(self, tool: str) -> bool:

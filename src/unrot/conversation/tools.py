@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Collection, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, Literal
 
 from unrot.conversation.messages import Json, as_json, plain
@@ -69,6 +69,11 @@ def _size(schema: str) -> int:
 
 def schema_size(schema: object) -> int:
     return _size(as_json(schema))
+
+
+@cache
+def own_size(name: str, shape: Shape) -> int:
+    return schema_size(schema_of(OWN[name], shape))
 
 
 class Toolset:

@@ -73,7 +73,7 @@ class Entry:
             messages.plain(parsed.original) if self.position is None else history[self.position]
         )
         is_bare = parsed.thinking > self.thinking
-        edited = [slot for slot in self.slots if slot.shown is not None]
+        edited = self.slots and [slot for slot in self.slots if slot.shown is not None]
         if not (edited or is_bare or self.recalled):
             return message
         if not isinstance(message, dict):
@@ -140,8 +140,7 @@ class View:
         given = self.frame.tools
         pairs = zip(given.sizes, given.names, strict=True)
         offered = sum([size for size, name in pairs if name not in self.hidden_tools])
-        own = [tools.schema_size(tools.schema_of(t, given.shape)) for t in self.own_tools()]
-        return offered + sum(own)
+        return offered + sum([tools.own_size(tool.name, given.shape) for tool in self.own_tools()])
 
     def fixed(self) -> int:
         """Tokens that no remedy can free, with the room held for recalled passages."""
