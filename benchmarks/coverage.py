@@ -7,11 +7,9 @@ it gives how often rot was claimed.
 from math import inf
 
 from benchmarks.simulation import SHARED_FILLER, Figures, Items, arguments, grid, search, simulate
-from benchmarks.true_curves import published_curves
+from benchmarks.true_curves import HELD_OUT, published_curves
 
 FAMILIES = ("cliff", "plateau", "rebound", "flat")
-# The estimator's prior was not adjusted on these.
-HELD_OUT = ("hinge", "two steps", "exponential", "linear", "power law")
 DESIGNS = {
     "grid-10": (grid(10), Items()),
     "grid-50": (grid(50), Items()),

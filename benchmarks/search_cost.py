@@ -1,10 +1,12 @@
-"""Billed tokens for an RMS error of 0.35 doublings: the search against a doubling grid.
+"""Billed tokens for an equal RMS error: the search against a doubling grid.
 
-Each method runs at several sizes on simulated models, and a line through log error and log tokens
-gives the tokens at that error. Curves that never fall to 85% are left to coverage.py.
+The search runs on simulated models, set for an error of about 0.35 doublings. Each grid runs at
+several sizes, and a line through log error and log tokens gives its tokens at the search's error.
+Curves that never fall to 85% are left to coverage.py.
 """
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from math import inf
 
 import numpy as np
@@ -20,12 +22,12 @@ from benchmarks.simulation import (
     search,
     simulate,
 )
-from benchmarks.true_curves import RETAIN, published_curves
+from benchmarks.true_curves import HELD_OUT, RETAIN, TrueCurve, made_up_curve, published_curves
 from unrot.analysis.effective_length import Estimate
 
-ERROR = 0.35
-SAMPLES = (120, 200, 320)
-BUDGETS = {"NoLiMa": (0.7e6, 1.1e6, 1.7e6), "RULER": (12e6, 20e6, 32e6)}
+SAMPLES = (100, 180, 320)
+# Each has the default precision, and a budget that stops the dearest curves short of it.
+BUDGETS = {"NoLiMa": 3e6, "RULER": 14e6, "others": 12e6}
 BILLING = {"plain": Items(), "cached": SHARED_FILLER}
 
 
@@ -45,42 +47,41 @@ def isotonic_grid(samples: int, *, stops: bool) -> Callable[[SimulatedModel], Es
     return measure
 
 
-def tokens_at_error(points: Sequence[Figures]) -> float:
+def tokens_at(error: float, points: Sequence[Figures]) -> float:
     slope, level = np.polyfit(
         np.log([p.billed for p in points]), np.log([p.rms for p in points]), 1
     )
-    return float(np.exp((np.log(ERROR) - level) / slope))
+    return float(np.exp((np.log(error) - level) / slope))
+
+
+def compare(curves: Sequence[TrueCurve], budget: float, items: Items, runs: int, seed: int) -> None:
+    outcomes = simulate(curves, search(budget), runs, seed, items)
+    found = Figures.of(outcomes)
+    noise = np.std([outcome.error**2 for outcome in outcomes]) / np.sqrt(runs) / (2 * found.rms)
+    print(
+        f"  search: {found.billed / 1e6:.2f}M tokens, error {found.rms:.3f} ± {noise:.3f}, "
+        f"coverage {found.coverage:.1%}, median width {found.width:.2f}"
+    )
+    for name, stops in (("grid", False), ("grid that stops", True)):
+        points = [
+            Figures.of(simulate(curves, isotonic_grid(samples, stops=stops), 2 * runs, seed, items))
+            for samples in SAMPLES
+        ]
+        tokens = tokens_at(found.rms, points)
+        print(f"  {name}: {tokens / 1e6:.1f}M, {tokens / found.billed:.1f} times", flush=True)
 
 
 def main() -> None:
-    parser = arguments(__doc__, runs=360)
+    parser = arguments(__doc__, runs=600)
     parser.add_argument("--tables", nargs="+", choices=BUDGETS, default=list(BUDGETS))
     parser.add_argument("--billing", nargs="+", choices=BILLING, default=list(BILLING))
     args = parser.parse_args()
-    tables = published_curves(args.data)
-    for table in args.tables:
+    tables, rng = published_curves(args.data), np.random.default_rng(args.seed)
+    tables["others"] = [made_up_curve(family, rng) for _ in range(40) for family in HELD_OUT]
+    for billing, table in product(args.billing, args.tables):
+        print(f"Simulated curves: {table}, {billing} billing")
         curves = [curve for curve in tables[table] if curve.crossing < inf]
-        methods = {
-            "search": [search(budget, precision=1) for budget in BUDGETS[table]],
-            "grid": [isotonic_grid(samples, stops=False) for samples in SAMPLES],
-            "grid that stops": [isotonic_grid(samples, stops=True) for samples in SAMPLES],
-        }
-        for billing in args.billing:
-            print(f"Simulated {table} curves, {billing} billing")
-            needed = {}
-            for name, sizes in methods.items():
-                runs = args.runs if name == "search" else 4 * args.runs  # a grid is quick
-                points = [
-                    Figures.of(simulate(curves, size, runs, args.seed, BILLING[billing]))
-                    for size in sizes
-                ]
-                needed[name] = tokens_at_error(points)
-                ratio = needed[name] / needed["search"]
-                print(f"  {name}: {needed[name] / 1e6:.1f}M tokens, {ratio:.1f} times the search's")
-                for point in points:
-                    interval = f", coverage {point.coverage:.0%}, width {point.width:.2f}"
-                    size = f"    {point.billed / 1e6:.2f}M: error {point.rms:.3f}"
-                    print(size + interval * (name == "search"), flush=True)
+        compare(curves, BUDGETS[table], BILLING[billing], args.runs, args.seed)
 
 
 if __name__ == "__main__":

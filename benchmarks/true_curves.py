@@ -14,6 +14,8 @@ import numpy as np
 SHORTEST, LONGEST = 256, 128_000
 RETAIN = 0.85
 PLACES = np.linspace(log2(SHORTEST), log2(LONGEST), 1801)
+# The estimator's prior was not adjusted on these.
+HELD_OUT = ("hinge", "two steps", "exponential", "linear", "power law")
 
 
 @dataclass(frozen=True)
