@@ -23,7 +23,7 @@ SIZES = {"30 + 100": (30, 100), "9 + 15": (9, 15)}
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--runs", type=int, default=500)
     runs = parser.parse_args().runs
     print("| Truth | Items | Adopts | Adopts the best | Interval holds the true gain |")
     for world, (bare, first, reserves) in WORLDS.items():
