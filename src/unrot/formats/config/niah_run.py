@@ -171,14 +171,11 @@ class NiahRun(Block):
 
 
 KNOWN_KEYS = {
-    name: list(block.model_fields)
-    for name, block in {
-        "haystack": Haystack,
-        "sweep": Sweep,
-        "(range)": Range,
-        "runner": Runner,
-        "store": Store,
-    }.items()
+    "haystack": list(Haystack.model_fields),
+    "sweep": list(Sweep.model_fields),
+    "(range)": list(Range.model_fields),
+    "runner": list(Runner.model_fields),
+    "store": list(Store.model_fields),
 }
 
 
