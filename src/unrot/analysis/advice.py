@@ -48,7 +48,7 @@ def cautions(found: Findings) -> list[str]:
 def next_step(found: Findings) -> str:
     fit, setup, window = found.fit, found.series.setup, found.series.window
     if setup.source:
-        return "Measure your own model on your own documents with `unrot measure --docs`."
+        return "Measure on your own questions with `unrot measure --docs DIR --questions FILE`."
     # A fall that was seen before the first unscored length matters more than that length.
     if found.gaps and not (fit.tokens and fit.tokens == found.reliable_to):
         if (cause := main_cause(found.gaps)) != "overflow":

@@ -204,7 +204,10 @@ class Meter:
                 seconds=seconds,
                 failed=failed,
             )
-            log.calls.append(call.model_copy(update={"cost_usd": backend.cost(call.billed)}))
+            cost = backend.cost(call.billed)
+            uncached = backend.cost(replace(call.billed, cached_input_tokens=0))
+            saved = (uncached or 0.0) - (cost or 0.0)
+            log.calls.append(call.model_copy(update={"cost_usd": cost, "cache_saved_usd": saved}))
             self.purse.charge(log.calls[-1:])
 
         async with self.purse.reserve(self.purse.worst_case(backend, most, output)):

@@ -164,7 +164,7 @@ def usage_line(used: Spending) -> str:
     cached = f" ({used.cached_input_tokens:,} cached)" if used.cached_input_tokens else ""
     return (
         f"{count(used.calls, 'call')}, {used.input_tokens:,} input tokens{cached}, "
-        f"{used.output_tokens:,} output tokens; cost {dollars(used.cost_usd)}."
+        f"{count(used.output_tokens, 'output token')}; cost {dollars(used.cost_usd)}."
     )
 
 
