@@ -83,7 +83,7 @@ class TrendTest:
             return
         rate = (np.bincount(kind, y) / size)[kind]
         shuffled = (x * x) @ (rate * (1 - rate) * (size / np.maximum(size - 1, 1))[kind])
-        self._sums.extend((x @ y, x @ x, shuffled, np.ptp(context)))
+        self._sums.extend(map(float, (x @ y, x @ x, shuffled, np.ptp(context))))
         for third in (rank <= max(1 / 3, rank.min()), rank >= min(2 / 3, rank.max())):
             self._sums.extend((y[third].mean(), context[third].mean()))
         self._bands.add(context, kind, y, rate)

@@ -67,7 +67,8 @@ def audit(
     def start_run(log: Log, part: str) -> RunTracker:
         file = log.path.absolute().relative_to(folder).as_posix()
         name = f"{file} ({part})" if part else file
-        return RunTracker(name, log.format, totals, known.limit, replayer and RunReplay(replayer))
+        replay = RunReplay(replayer) if replayer else None
+        return RunTracker(name, log.format, totals, known.limit, replay)
 
     read_logs(logs, start_run, warnings)
     if not totals.steps:

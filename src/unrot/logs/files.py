@@ -20,7 +20,7 @@ import zstandard
 
 from unrot.core.errors import InputError
 
-MAX_LINE_CHARACTERS = 16_000_000
+MAX_LINE_CHARACTERS = 12_000_000  # with an emoji in it, each copy takes four bytes a character
 _PARSED_WHOLE = 8_000_000  # characters; a longer document is streamed
 _LOG_NAME = re.compile(r".*\.(jsonl?|ndjson)(\.gz|\.zstd?)?", re.IGNORECASE | re.DOTALL)
 _LISTS = ("messages", "input", "request.messages", "request.input")

@@ -42,9 +42,8 @@ class RunTracker:
     def add(self, event: Event) -> None:
         size = 0
         if isinstance(event, Response):
-            size = self._makeup.send(
-                event.usage and event.usage.input_tokens, counted=event.counted
-            )
+            reported = event.usage.input_tokens if event.usage else None
+            size = self._makeup.send(reported, counted=event.counted)
             if event.counted:
                 self._call(event, size)
         if self._replay:
