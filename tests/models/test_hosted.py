@@ -129,6 +129,12 @@ def test_openrouter_may_not_compress(provider):
     assert model.payload(QUESTION)["plugins"] == [{"id": "context-compression", "enabled": False}]
 
 
+def test_responses_names_the_type_of_an_assistants_turn(server):
+    turns = (Message("user", "Hi."), Message("assistant", "Hello."))
+    ask(model_at(server, "openai-responses:mock"), Request(query="Why?", messages=turns))
+    assert server.requests[0].body["input"][1]["type"] == "message"
+
+
 def test_anthropic_pairs_tool_results_and_streams_only_huge_replies(server):
     model = model_at(server, "anthropic:claude-haiku-4-5")
     calls = (ToolCall("a", "f"), ToolCall("b", "f"))

@@ -76,8 +76,11 @@ class FakeModel(Backend):
         return answer
 
     def _succeeds(self, case: Case, length: int, rng: random.Random) -> bool:
+        name = f"{case.request.query}/{case.answers}"
+        if "label" in case.factors:  # a classifier's items differ only in their text
+            name += "".join(placed.text for placed in case.evidence)
         # Half of the luck is the item's own, so that some items are hard at every length.
-        item = random.Random(f"{case.request.query}/{case.answers}").gauss()
+        item = random.Random(name).gauss()
         return NormalDist().cdf((item + rng.gauss()) / 2**0.5) <= self._curve.accuracy(length)
 
     def _say(self, case: Case, request: Request, length: int) -> str:

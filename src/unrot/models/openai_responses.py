@@ -78,4 +78,6 @@ def _items(message: Message) -> list[Json]:
     ]
     if calls and not message.content:
         return calls
-    return [{"role": message.role, "content": message.content}, *calls]
+    # The type is optional at OpenAI, but llama.cpp refuses an assistant's turn without it.
+    kind = {"type": "message"} if message.role == "assistant" else {}
+    return [kind | {"role": message.role, "content": message.content}, *calls]
