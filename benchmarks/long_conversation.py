@@ -2,9 +2,9 @@
 
 Run from the checkout's root: python -m benchmarks.long_conversation
 
-The conversation is scripted, and the prompt cache is simulated in two ways. With "prefix", a request
-reads any run of whole messages that an earlier request began with. With "end", it reads only a
-whole earlier request, as with one breakpoint on the last message. Nothing expires.
+The conversation is scripted, and the prompt cache is simulated in two ways. With "prefix", a
+request reads any run of whole messages that an earlier request began with. With "end", it reads
+only a whole earlier request, as with one breakpoint on the last message. Nothing expires.
 """
 
 import argparse
