@@ -27,8 +27,8 @@ from unrot.analysis.effective_length import Estimate
 
 SAMPLES = (100, 180, 320)
 # Each has the default precision, and a budget that stops the dearest curves short of it.
-BUDGETS = {"NoLiMa": 3e6, "RULER": 14e6, "others": 12e6}
-BILLING = {"plain": Items(), "cached": SHARED_FILLER}
+BUDGETS = {"NoLiMa": 5e6, "RULER": 20e6, "others": 8e6}
+ITEMS = {"mixed": Items(), "alike": Items(difficulty=0), "cached": SHARED_FILLER}
 
 
 def isotonic_grid(samples: int, *, stops: bool) -> Callable[[SimulatedModel], Estimate]:
@@ -74,14 +74,14 @@ def compare(curves: Sequence[TrueCurve], budget: float, items: Items, runs: int,
 def main() -> None:
     parser = arguments(__doc__, runs=600)
     parser.add_argument("--tables", nargs="+", choices=BUDGETS, default=list(BUDGETS))
-    parser.add_argument("--billing", nargs="+", choices=BILLING, default=list(BILLING))
+    parser.add_argument("--items", nargs="+", choices=ITEMS, default=list(ITEMS))
     args = parser.parse_args()
     tables, rng = published_curves(args.data), np.random.default_rng(args.seed)
     tables["others"] = [made_up_curve(family, rng) for _ in range(40) for family in HELD_OUT]
-    for billing, table in product(args.billing, args.tables):
-        print(f"Simulated curves: {table}, {billing} billing")
+    for items, table in product(args.items, args.tables):
+        print(f"Simulated curves: {table}, {items} items")
         curves = [curve for curve in tables[table] if curve.crossing < inf]
-        compare(curves, BUDGETS[table], BILLING[billing], args.runs, args.seed)
+        compare(curves, BUDGETS[table], ITEMS[items], args.runs, args.seed)
 
 
 if __name__ == "__main__":

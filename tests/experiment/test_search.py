@@ -51,7 +51,7 @@ def test_it_stops_at_the_precision_having_spent_near_the_crossing(precision):
     assert ended.found.low < 3_000 < ended.found.high <= ended.found.low * 2**precision
     near = sum(n * count for n, count in ended.asked.items() if 1_000 <= n <= 8_000)
     assert near > ended.spent / 2
-    assert max(ended.asked) >= 4 * ended.found.tokens
+    assert max(ended.asked) >= 3 * ended.found.tokens
     assert len(ended.asked) <= 14
 
 
@@ -65,6 +65,18 @@ def test_a_perfect_model_is_followed_to_the_end_cheaply():
 def test_a_cliff_is_found_wherever_it_is(edge):
     ended = run(USUAL, lambda length, _: float(length < edge))
     assert ended.found.low <= edge <= ended.found.high
+
+
+def test_a_wide_gap_beside_the_crossing_is_halved_at_once():
+    scores = {256: (0.95, 1000), 2_000: (0.9, 400), 4_000: (0.82, 400), 16_000: (0.1, 10)}
+    seen = [
+        Observation(length, float(item < score * count), (length, item))
+        for length, (score, count) in scores.items()
+        for item in range(count)
+    ]
+    assert estimate(seen).high == 16_000
+    batch = Search(256, 16_000, float).next_batch(seen, Counter(o.length for o in seen), None)
+    assert list(dict(batch.trials)) == [8_000]
 
 
 def test_a_dip_between_good_lengths_is_not_missed():
@@ -129,7 +141,7 @@ def test_free_calls_are_still_chosen_with_care():
 
 
 def test_the_same_trials_give_the_same_batch_and_a_lowered_limit_holds():
-    asked = {256: 20, 1_000: 20, 4_000: 5, 16_000: 5}
+    asked = {256: 20, 1_000: 20, 4_000: 40, 16_000: 5}
     seen = [Observation(n, 1, item) for n in (256, 1_000, 4_000) for item in range(asked[n])]
     lowered = Search(256, 7_900, float)
     batch = lowered.next_batch(seen, asked, None)

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from math import log2
 from typing import Literal, NamedTuple
 
@@ -20,7 +21,7 @@ from unrot.analysis.effective_length import (
     trials_to_vouch,
     weakest_baseline,
 )
-from unrot.analysis.evidence import Evidence, weigh
+from unrot.analysis.evidence import Evidence, Floats, weigh
 from unrot.analysis.intervals import mean_interval
 from unrot.analysis.posterior import draw_curves
 from unrot.analysis.tallies import well_scored
@@ -35,7 +36,8 @@ Reason = Literal[
 
 _OPENING = 20  # trials at each of the first two lengths
 _GROWTH = 0.4  # each round adds this share to what has been spent
-_PROBING = 0.15  # the last look at a long length may cost this share of the rest
+_FAR = 3  # the look for a rebound is at this many times the effective length,
+_PROBING = 0.05  # or further where it costs no more than this share of the rest
 _SECOND_LOOK = 40  # a length that disagrees with the curve gets up to this many trials
 _WEAK_LOOK = 160  # and a baseline that may be too weak, this many
 # At the default precision. Both grow with its inverse square, as the trials needed do.
@@ -160,10 +162,14 @@ class Search:
             checks = self._up_to(self._last_checks(found, evidence, unseen, spent), asked)
             return checks if self._affordable(checks, asked, left) else stop
         posterior = draw_curves(evidence, tuple(room))
-        holds = np.isinf(posterior.crossings(self.retain)).mean() > 0.95
+        crossings = posterior.crossings(self.retain)
+        holds = np.isinf(crossings).mean() > 0.95
         if holds and (vouch := self._up_to({longest: trials_to_vouch(self.retain)}, asked)):
             return {longest: min(vouch[longest], 2 * STEP)}
         allowance = max(min(_GROWTH * spent, left), self.cost(min(usable)))
+        if end := self._loose_end(found, crossings, sorted(usable), room):
+            count = STEP * max(int(allowance / 2 / STEP / self.cost(end)), 1)
+            return {end: min(count, room[end])}
         return allocate(posterior, self.retain, usable, room, self.cost, allowance, self.batch_size)
 
     def _opening(self, usable: set[int], failing: set[int], left: float) -> dict[int, int] | Stop:
@@ -200,6 +206,24 @@ class Search:
             return Stop("unscored", f"Past {longest:,} tokens, too few trials could be scored.")
         return Stop("no_rot", f"Scores hold up to {longest:,} tokens, the end of the range.")
 
+    def _loose_end(
+        self, found: Estimate, crossings: Floats, tested: Sequence[int], room: Mapping[int, int]
+    ) -> int | None:
+        """Where the crossing is placed well enough, the length that would close its interval."""
+        if not (found.tokens and found.low):
+            return None
+        if not found.high:
+            near = log2(tested[-1] / found.low) <= self.precision and tested[-1] == max(room)
+            return tested[-1] if near and room[tested[-1]] else None
+        early, late = np.quantile(np.minimum(crossings, 99), [0.025, 0.975])
+        # A bound that lies on a tested length allows for a cliff anywhere in the gap beside it.
+        gaps = [(a, b) for a, b in pairwise(tested) if a == found.low or b == found.high]
+        if late - early > self.precision or not gaps:
+            return None
+        start, end = max(gaps, key=lambda gap: gap[1] / gap[0])
+        inside = [n for n in room if start < n < end and room[n]]
+        return min(inside, key=lambda n: abs(log2(n * n / start / end)), default=None)
+
     def _last_checks(
         self, found: Estimate, evidence: Evidence, unseen: Sequence[int], spent: float
     ) -> dict[int, int]:
@@ -215,9 +239,12 @@ class Search:
             for length, count in zip(evidence.lengths[odd], evidence.counts[odd], strict=True)
         }
         longest = evidence.lengths[-1]
-        checks |= {n: STEP for n in unseen if n < longest}
-        cheap = [n for n in unseen if n > longest and STEP * self.cost(n) <= _PROBING * spent]
-        return checks | dict.fromkeys(cheap[-1:], STEP)
+        checks |= {n: STEP for n in unseen if n < (found.high or longest)}
+        far = _FAR * (found.tokens or longest)
+        if longest < far and (beyond := [n for n in unseen if n > longest]):
+            cheap = [n for n in beyond if STEP * self.cost(n) <= _PROBING * spent]
+            checks[max([next((n for n in beyond if n >= far), beyond[-1]), *cheap])] = STEP
+        return checks
 
     def _up_to(self, totals: Mapping[int, int], asked: Counter[int]) -> dict[int, int]:
         more = {n: min(total, self._most_trials) - asked[n] for n, total in totals.items()}
