@@ -166,17 +166,18 @@ def chat(provider: str, url: str) -> list[str]:
         route = client.messages if provider == "anthropic" else client.chat.completions
         return route.create(model="m", messages=turns, max_tokens=16, **options)
 
-    wrapped = unrot.wrap(bare, conversation=Manager(budget=WINDOW // 2))
-    [edit] = unrot.edits_of(create(wrapped))
-    events = len(list(create(wrapped, stream=True)))
-    print(f"  {edit.tokens_before} tokens sent as {edit.tokens_after}; {events} events in a stream")
     try:
         create(bare)
+        return ["the bare chat did not overflow"]
     except (openai.BadRequestError, anthropic.BadRequestError) as refusal:
         if not OVERFLOW.search(str(refusal)):
             raise
-        return [] if events > 1 else ["the managed stream was empty"]
-    return ["the bare chat did not overflow"]
+    wrapped = unrot.wrap(bare, conversation=Manager(budget=WINDOW // 2))
+    [edit] = unrot.edits_of(create(wrapped))
+    # Last, since the server may drop the connection after a stream.
+    events = len(list(create(wrapped, stream=True)))
+    print(f"  {edit.tokens_before} tokens sent as {edit.tokens_after}; {events} events in a stream")
+    return [] if events > 1 else ["the managed stream was empty"]
 
 
 def main() -> None:

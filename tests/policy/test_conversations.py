@@ -239,6 +239,13 @@ def test_a_manage_step_sends_what_it_sent_when_measured(server, is_async, option
     assert (len(measured) > 1) == ("summary" in options)
 
 
+def test_the_managers_own_turn_names_its_type_for_responses(server):
+    turns = [turn | {"type": "message"} for turn in [*chat(), user(QUESTION)]]
+    RESPONSES.create(wrap(RESPONSES.client(server), MEASURED, conversation=True), turns)
+    said = [turn for turn in server.requests[0].body["input"] if turn["role"] == "assistant"]
+    assert said[0] not in turns and all(turn["type"] == "message" for turn in said)
+
+
 def test_a_new_task_restarts_from_the_notes(server, api):
     client = wrap(api.client(server), conversation=Manager(budget="20k"))
     response = api.create(client, tool_loop(api), new_task=True)

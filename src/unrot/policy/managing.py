@@ -10,6 +10,7 @@ from typing import Any
 
 from unrot.conversation import Manager, OverLimit, Prepared
 from unrot.conversation.prepared import MOST_LOOKUPS, too_many_lookups
+from unrot.conversation.view import ACKNOWLEDGEMENT
 from unrot.core.errors import InputError
 from unrot.core.reply import Edit, Model, Reply, Strategy
 from unrot.core.request import Request
@@ -106,10 +107,17 @@ class Turn:
     def _request(self, prepared: Prepared) -> tuple[Arguments, Edit]:
         self.prepared, arguments = prepared, self._arguments
         if prepared.messages != self.dialect.items(arguments):
-            arguments = arguments | {self.dialect.turns: prepared.messages}
+            arguments = arguments | {self.dialect.turns: self._typed(prepared.messages)}
         if prepared.tools is not None:
             arguments = arguments | {"tools": _with_chosen(prepared.tools, arguments)}
         return arguments, edit_of(prepared, prepared.events)
+
+    def _typed(self, turns: list[Any]) -> list[Any]:
+        """llama.cpp's Responses route refuses an assistant's turn that does not name its type."""
+        if self.dialect.shape != "responses":
+            return turns
+        ours = {"role": "assistant", "content": ACKNOWLEDGEMENT}
+        return [ours | {"type": "message"} if turn == ours else turn for turn in turns]
 
 
 @contextmanager

@@ -111,7 +111,8 @@ class Policy(Section):
         known: dict[str, Any] = {"effective_length": limit, "token_ratio": self.token_ratio}
         step = manage_step(steps_of(self.strategy))
         if step is None:
-            return Manager(**known | {"window": self.window} | options)
+            known["window"] = self.window
+            return Manager(**known | options)
         # The effective length sets the phases, but must not move a limit that was measured.
         is_inside = step.budget and limit and step.budget * self.token_ratio <= limit
         if is_inside and not (step.effective_length or step.window):
