@@ -1,7 +1,7 @@
 """How often the 95% interval holds the true effective length, on simulated models.
 
 Each cell gives the coverage and the median width in doublings. For curves that never fall to 85%,
-it gives how often rot was claimed.
+it gives how often an effective length was estimated, and how often with an upper bound.
 """
 
 from math import inf
@@ -39,11 +39,13 @@ def main() -> None:
         cells = []
         for design in args.designs:
             measure, items = DESIGNS[design]
-            found = Figures.of(simulate(curves, measure, args.runs, args.seed, items))
-            falls = found.coverage >= 0
-            cells.append(
-                f"{found.coverage:.0%}, {found.width:.1f}" if falls else f"{found.called_rot:.1%}"
-            )
+            outcomes = simulate(curves, measure, args.runs, args.seed, items)
+            found = Figures.of(outcomes)
+            if found.coverage >= 0:
+                cells.append(f"{found.coverage:.0%}, {found.width:.1f}")
+            else:
+                bounded = sum(bool(outcome.found.high) for outcome in outcomes) / len(outcomes)
+                cells.append(f"{found.called_rot:.1%}, {bounded:.1%}")
         print(f"| {name} |", " | ".join(cells), "|", flush=True)
 
 

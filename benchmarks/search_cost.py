@@ -8,6 +8,7 @@ Curves that never fall to 85% are left to coverage.py.
 from collections.abc import Callable, Sequence
 from itertools import product
 from math import inf
+from statistics import median
 
 import numpy as np
 from scipy.optimize import isotonic_regression
@@ -27,7 +28,7 @@ from unrot.analysis.effective_length import Estimate
 
 SAMPLES = (100, 180, 320)
 # Each has the default precision, and a budget that stops the dearest curves short of it.
-BUDGETS = {"NoLiMa": 5e6, "RULER": 20e6, "others": 8e6}
+BUDGETS = {"NoLiMa": 5e6, "RULER": 16e6, "others": 8e6}
 ITEMS = {"mixed": Items(), "alike": Items(difficulty=0), "cached": SHARED_FILLER}
 
 
@@ -60,7 +61,8 @@ def compare(curves: Sequence[TrueCurve], budget: float, items: Items, runs: int,
     noise = np.std([outcome.error**2 for outcome in outcomes]) / np.sqrt(runs) / (2 * found.rms)
     print(
         f"  search: {found.billed / 1e6:.2f}M tokens, error {found.rms:.3f} ± {noise:.3f}, "
-        f"coverage {found.coverage:.1%}, median width {found.width:.2f}"
+        f"coverage {found.coverage:.1%}, median width {found.width:.2f}, "
+        f"median {median(outcome.calls for outcome in outcomes):.0f} calls"
     )
     for name, stops in (("grid", False), ("grid that stops", True)):
         points = [

@@ -112,6 +112,7 @@ class Outcome:
     truth: float  # log2; infinity if the curve never falls
     found: Estimate
     billed: float = 0.0
+    calls: int = 0
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -181,7 +182,7 @@ def simulate(
         )
         curve = made_up_curve(curves, rng) if isinstance(curves, str) else curves[run % len(curves)]
         model = SimulatedModel(curve, rng, items or Items())
-        outcomes.append(Outcome(curve.crossing, measure(model), model.billed))
+        outcomes.append(Outcome(curve.crossing, measure(model), model.billed, model.asked.total()))
     return outcomes
 
 

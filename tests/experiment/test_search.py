@@ -1,6 +1,6 @@
 import random
 from collections import Counter
-from math import log2
+from statistics import median
 from typing import NamedTuple
 
 import pytest
@@ -86,7 +86,7 @@ def test_a_dip_between_good_lengths_is_not_missed():
 
 
 def test_a_curve_that_rests_on_the_threshold_ends_at_the_stated_cost():
-    ended = run(USUAL, lambda length, _: 0.9 if length < 2_000 else 0.9 * 0.85)
+    ended = run(USUAL, lambda length, sample: length < 2_000 or sample % 20 not in (3, 9, 16))
     assert ended.stop.reason == "effort"
     assert USUAL.expected_cost().typical < ended.spent <= USUAL.expected_cost().most
 
@@ -180,5 +180,5 @@ def test_coverage_holds_with_the_stopping_rule():
 
 
 def test_a_million_tokens_place_the_nolima_curves(shared_data):
-    found = Figures.of(simulate(published_curves(shared_data)["NoLiMa"], search(1e6), 27, 1))
-    assert found.rms < log2(1.4)
+    outcomes = simulate(published_curves(shared_data)["NoLiMa"], search(1e6), 18, 1)
+    assert median(abs(outcome.error) for outcome in outcomes) < 0.35

@@ -40,9 +40,9 @@ _FAR = 3  # the look for a rebound is at this many times the effective length,
 _PROBING = 0.05  # or further where it costs no more than this share of the rest
 _SECOND_LOOK = 40  # a length that disagrees with the curve gets up to this many trials
 _WEAK_LOOK = 160  # and a baseline that may be too weak, this many
-# At the default precision. Both grow with its inverse square, as the trials needed do.
+_MOST_TRIALS = 4_000  # at one length
+# At the default precision. It grows with its inverse square, as the trials needed do.
 _MOST_SPENT = 200  # with no budget, in trials at the longest length
-_MOST_TRIALS = 1_000  # at one length
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,8 +128,7 @@ class Search:
 
     @property
     def _most_trials(self) -> int:
-        most = round(_MOST_TRIALS * min(self._effort, 4))
-        return min(most, self.item_count or most)
+        return min(_MOST_TRIALS, self.item_count or _MOST_TRIALS)
 
     def _wanted(
         self, observations: Sequence[Observation], asked: Counter[int], spent: float, left: float
@@ -170,7 +169,8 @@ class Search:
         if end := self._loose_end(found, crossings, sorted(usable), room):
             count = STEP * max(int(allowance / 2 / STEP / self.cost(end)), 1)
             return {end: min(count, room[end])}
-        return allocate(posterior, self.retain, usable, room, self.cost, allowance, self.batch_size)
+        tested = {length: asked[length] for length in usable}
+        return allocate(posterior, self.retain, tested, room, self.cost, allowance, self.batch_size)
 
     def _opening(self, usable: set[int], failing: set[int], left: float) -> dict[int, int] | Stop:
         """The shortest length, and one about four times as long."""
