@@ -32,6 +32,14 @@ def sent(server, api, policy, turns, **others):
         ("Use only these notes.\n\n", f"\n\nQuestion: {QUESTION}\n\nAnswer:"),
         (f"{QUESTION}\n\n", ""),
         (f"{QUESTION}\n\n", "\n\nReply in JSON."),
+        ("<notes>\n", f"\n</notes>\n\n{QUESTION}\n\nReply in JSON."),
+        (
+            "Use the <notes>.\n\nNo prices.\n\n<notes>",
+            f"</notes>\nBe kind.\n\nIn French.\n\n{QUESTION}",
+        ),
+        (f'{QUESTION}\n\nNo prices.\n"""\n', '\n"""'),
+        ("Be brief.\n\nNo prices.\n\n## Context\n", f"\n\nQuestion: {QUESTION}\n\nAnswer:"),
+        (f"No prices.\n\nQuestion: {QUESTION}\n\nDocuments:\n", ""),
     ],
 )
 def test_documents_pasted_into_the_message_are_found(server, before, after):
@@ -39,6 +47,13 @@ def test_documents_pasted_into_the_message_are_found(server, before, after):
     text = message["content"]
     assert text.startswith(before) and text.endswith(after)
     assert EVIDENCE in text and server.requests[-1].tokens < 220
+
+
+@pytest.mark.parametrize("form", ["<doc>{}</doc>", "## Context\n{}"])
+def test_marks_that_every_document_has_do_not_part_them_from_the_rest(form):
+    context = "\n\n".join(form.format(text) for text in ["Is it cold?", *DOCUMENTS])
+    found = split_message(f"Be brief.\n\n{context}\n\n{QUESTION}", Frame().request())
+    assert (found.query, found.context()) == (QUESTION, context)
 
 
 def test_the_measured_template_is_recognised(server):
@@ -58,7 +73,9 @@ def test_without_one_clear_question_nothing_is_cut_and_a_warning_says_so(server,
     assert caught[0].filename.endswith("clients.py")
 
 
-PARAGRAPH = st.sampled_from(["", "Why?", "Q: {question}", "{context}", "\n", "é " * 1_200, "Do."])
+PARAGRAPH = st.sampled_from(
+    ["", "Why?", "Q: {question}", "{context}", "\n", "é " * 1_200, "Do.", "<a>", "</a>", "Context:"]
+)
 
 
 @settings(max_examples=300)
