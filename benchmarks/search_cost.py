@@ -28,7 +28,7 @@ from unrot.analysis.effective_length import Estimate
 
 SAMPLES = (100, 180, 320)
 # Each has the default precision, and a budget that stops the dearest curves short of it.
-BUDGETS = {"NoLiMa": 5e6, "RULER": 16e6, "others": 8e6}
+BUDGETS = {"NoLiMa": 5e6, "RULER": 20e6, "others": 8e6}
 ITEMS = {"mixed": Items(), "alike": Items(difficulty=0), "cached": SHARED_FILLER}
 
 

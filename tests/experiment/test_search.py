@@ -86,9 +86,18 @@ def test_a_dip_between_good_lengths_is_not_missed():
 
 
 def test_a_curve_that_rests_on_the_threshold_ends_at_the_stated_cost():
-    ended = run(USUAL, lambda length, sample: length < 2_000 or sample % 20 not in (3, 9, 16))
+    ended = run(USUAL, lambda length, _: 0.9 if length < 2_000 else 0.9 * 0.85)
     assert ended.stop.reason == "effort"
     assert USUAL.expected_cost().typical < ended.spent <= USUAL.expected_cost().most
+
+
+def test_scores_that_rest_on_the_threshold_do_not_hide_a_later_fall():
+    def score(length, sample):
+        return length < 500 or (length < 8_000 and sample % 20 not in (3, 9, 16))
+
+    ended = run(USUAL, score, 2e6)
+    assert ended.found.status == "estimated"
+    assert ended.found.high <= 8_000
 
 
 def test_a_weak_baseline_ends_it_early():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from math import log2
 
@@ -15,11 +15,8 @@ STEP = 5  # trials are added in fives, one for each depth
 
 # Each doubling from 125 tokens is cut in eighths. A rung's level is how many halvings it takes.
 _LEVELS = (0, 3, 2, 3, 1, 3, 2, 3)
-_PAST_THE_END = 0.2  # doublings; where a curve that does not fall in range is taken to cross
+_PAST_THE_END = 0.5  # doublings; where a curve that does not fall in range is taken to cross
 _CHUNKS = 8
-# Looking one round ahead undervalues cheap trials, which also show where to put the dear ones.
-_THRIFT = 1.25  # the power of its cost that a trial is charged
-_REDUNDANCY = 0.3  # the variance added for each other length that has already asked an item
 
 
 @lru_cache
@@ -39,7 +36,7 @@ def ladder(shortest: int, longest: int, finest: int = 0) -> tuple[int, ...]:
 def allocate(
     posterior: Posterior,
     retain: float,
-    tested: Mapping[int, int],
+    tested: Collection[int],
     room: Mapping[int, int],
     cost: Callable[[int], float],
     allowance: float,
@@ -47,8 +44,7 @@ def allocate(
 ) -> dict[int, int]:
     """Trials by length for about `allowance`, or up to twice that to make `fewest` trials.
 
-    `tested` is how many each length has had, and `room` how many more it can take. The posterior
-    must be drawn at every length in `room`.
+    `room` is how many more each length can take; the posterior must be drawn at them all.
     """
     shortest, longest = min(tested), max(room)
     crossings = np.minimum(posterior.crossings(retain), log2(longest) + _PAST_THE_END)
@@ -57,7 +53,7 @@ def allocate(
     widths = (1.2, 0.6, 0.3) if late < log2(longest) else (1.2,) * int(early < log2(longest))
     finest = sum(late - early < width for width in widths)
     rungs = {*tested, *ladder(shortest, longest, finest)}
-    start = min(early - 3, log2(max(tested)))
+    start = min(early - 1, log2(max(tested)))
     lengths = [
         length
         for length in sorted(rungs & room.keys())
@@ -67,17 +63,14 @@ def allocate(
     covariance = np.cov(np.column_stack([angles, np.clip(crossings, first, last)]).T)
     costs = np.array([cost(length) for length in lengths])
     free = np.array([room[length] for length in lengths])
-    asked = np.array([tested.get(length, 0) for length in lengths])
 
     wanted: Counter[int] = Counter()
     spent = 0.0
     while free.any() and spent < allowance * (1 if wanted.total() >= fewest else 2):
         counts = np.minimum(np.maximum(allowance / _CHUNKS // (costs * STEP), 1) * STEP, free)
         some = np.maximum(counts, 1)
-        # Every length takes the items in the same order. Few of them fail at the baseline.
-        ahead = (asked[1:] > asked[:, None]).sum(axis=1)
-        variances = covariance.diagonal()[:-1] + (1 + _REDUNDANCY * ahead) / (4 * some)
-        gains = covariance[-1, :-1] ** 2 / variances / (costs**_THRIFT * some)
+        variances = covariance.diagonal()[:-1] + 1 / (4 * some)
+        gains = covariance[-1, :-1] ** 2 / variances / (costs * some)
         best = int(np.where(counts > 0, gains, -1).argmax())
         if spent and counts[best] * costs[best] > 2 * allowance - spent:
             break
@@ -85,6 +78,5 @@ def allocate(
         covariance = covariance - np.outer(covariance[best], covariance[best]) / variances[best]
         wanted[lengths[best]] += int(counts[best])
         free[best] -= counts[best]
-        asked[best] += counts[best]
         spent += counts[best] * costs[best]
     return wanted

@@ -40,9 +40,9 @@ _FAR = 3  # the look for a rebound is at this many times the effective length,
 _PROBING = 0.05  # or further where it costs no more than this share of the rest
 _SECOND_LOOK = 40  # a length that disagrees with the curve gets up to this many trials
 _WEAK_LOOK = 160  # and a baseline that may be too weak, this many
-_MOST_TRIALS = 4_000  # at one length
-# At the default precision. It grows with its inverse square, as the trials needed do.
+# At the default precision. Both grow with its inverse square, as the trials needed do.
 _MOST_SPENT = 200  # with no budget, in trials at the longest length
+_MOST_TRIALS = 1_000  # at one length
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,7 +128,8 @@ class Search:
 
     @property
     def _most_trials(self) -> int:
-        return min(_MOST_TRIALS, self.item_count or _MOST_TRIALS)
+        most = round(_MOST_TRIALS * min(self._effort, 4))
+        return min(most, self.item_count or most)
 
     def _wanted(
         self, observations: Sequence[Observation], asked: Counter[int], spent: float, left: float
@@ -166,11 +167,18 @@ class Search:
         if holds and (vouch := self._up_to({longest: trials_to_vouch(self.retain)}, asked)):
             return {longest: min(vouch[longest], 2 * STEP)}
         allowance = max(min(_GROWTH * spent, left), self.cost(min(usable)))
+        # Scores that rest on the threshold could otherwise take the whole budget.
+        further = [n for n in rungs if n >= 2 * max(usable) and not asked[n]]
+        if (
+            further
+            and not found.high
+            and STEP * self.cost(further[0]) <= min(_PROBING * spent, left)
+        ):
+            return self._up_to({further[0]: STEP}, asked)
         if end := self._loose_end(found, crossings, sorted(usable), room):
             count = STEP * max(int(allowance / 2 / STEP / self.cost(end)), 1)
             return {end: min(count, room[end])}
-        tested = {length: asked[length] for length in usable}
-        return allocate(posterior, self.retain, tested, room, self.cost, allowance, self.batch_size)
+        return allocate(posterior, self.retain, usable, room, self.cost, allowance, self.batch_size)
 
     def _opening(self, usable: set[int], failing: set[int], left: float) -> dict[int, int] | Stop:
         """The shortest length, and one about four times as long."""
@@ -228,7 +236,8 @@ class Search:
         self, found: Estimate, evidence: Evidence, unseen: Sequence[int], spent: float
     ) -> dict[int, int]:
         """Trials to have by length before stopping, so that a dip or a rebound is not missed."""
-        fitted = np.interp(evidence.lengths, *zip(*found.curve, strict=True))
+        lengths, scores = np.array(found.curve).T
+        fitted = np.interp(evidence.lengths, lengths, scores)
         noise = np.sqrt((fitted * (1 - fitted) + 0.02) / evidence.worth)
         threshold = self.retain * fitted[0]
         odd = (np.abs(evidence.means - fitted) > 1.65 * noise) & (
