@@ -28,7 +28,8 @@ def model_name(setup: Setup) -> str:
 
 
 def task_name(setup: Setup) -> str:
-    return format_spec(setup.task, {key: _text(v) for key, v in setup.task_options.items()})
+    options = {**setup.swept, **setup.task_options}
+    return format_spec(setup.task, {key: _text(value) for key, value in options.items()})
 
 
 def strategy_name(setup: Setup) -> str:

@@ -27,6 +27,7 @@ def open_groups(
 ) -> list[Group]:
     strategies = _strategies(settings.strategies)
     groups: dict[str, Group] = {}
+    swept = {name.replace("-", "_") for name in settings.sweep or {}}
     for name, task, suite in _tasks(settings, inputs):
         if task.needs_judge and judge is None:
             raise InputError(f"Task {name} is graded by a model here. Name one with --judge.")
@@ -36,6 +37,7 @@ def open_groups(
             task=name,
             task_version=task.version,
             task_options=task.model_dump(mode="json", exclude_defaults=True),
+            swept=task.model_dump(mode="json", include=swept),
             judge=judge.spec if judge else None,
             seed=settings.seed,
             system=inputs.system,
@@ -55,7 +57,13 @@ def open_groups(
         )
         bare = Arm(setup, task)
         groups.setdefault(setup.key(), [bare, *(arm_with(bare, *each) for each in strategies)])
+    if inputs.questions and not any(_may_read_questions(bare.task) for bare, *_ in groups.values()):
+        inputs.warn("--questions is not used: this --task makes its own. Drop --task to ask yours.")
     return list(groups.values())
+
+
+def _may_read_questions(task: Task) -> bool:
+    return task.name in ("questions", "classify") or not type(task).__module__.startswith("unrot.")
 
 
 def arm_with(bare: Arm, strategy: Strategy, label: str | None) -> Arm:

@@ -43,6 +43,7 @@ class Setup(_Row):
 
     # The rest describes the curve without being part of its identity.
     strategy_label: str | None = None  # as the user wrote it, without the default options
+    swept: dict[str, Any] = {}  # this curve's values in a sweep, defaults included
     docs: str | None = None
     questions: str | None = None
     suite: str | None = None
