@@ -46,6 +46,16 @@ def shown_question(case: Case) -> str:
     return _clip(case.request.query or case.request.instruction)
 
 
+def _shown_evidence(case: Case) -> str:
+    """Of a long passage, the part with the answer."""
+    text = "\n".join(placed.text for placed in case.evidence)
+    end = next((text.find(answer) + len(answer) for answer in case.answers if answer in text), 0)
+    if len(text) <= _SHOWN_CHARS or end < _SHOWN_CHARS:
+        return _clip(text)
+    start = min(end - _SHOWN_CHARS // 2, len(text) - _SHOWN_CHARS + 1)
+    return _clip("…" + text[start:])
+
+
 def trial_row(
     cell: Cell, case: Case, score: Score, calls: Sequence[Call], fields: dict[str, Any]
 ) -> Trial:
@@ -58,7 +68,7 @@ def trial_row(
         prompt_hash=case.request.digest(),
         evidence_depths=tuple(placed.depth for placed in case.evidence),
         question=shown_question(case),
-        evidence=_clip("\n".join(placed.text for placed in case.evidence)),
+        evidence=_shown_evidence(case),
         unanswerable=case.unanswerable,
         factors=dict(case.factors),
         **score_fields(case, score),

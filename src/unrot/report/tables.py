@@ -139,7 +139,7 @@ def arms_table(arms: Sequence[Comparison]) -> Table:
             shown = reference[:-1]
         scores = [percent(arm.candidate_score), points(arm.gain), percent(arm.evidence_survival)]
         rows.append([arm.candidate, *scores, *costs(arm.candidate_cost)])
-    head = ["Per question", "Score", "Gain", "Evidence kept", "Calls", "Input tokens", "Cached"]
+    head = ["Per question", "Score", "Gain", "Evidence whole", "Calls", "Input tokens", "Cached"]
     return Table([*head, "Cost of 1,000", "Latency"], rows)
 
 
