@@ -53,12 +53,15 @@ def after_no_change(
             f"A gain of up to {found.high * 100:.0f} points is not ruled out. To settle it, tune "
             f"again with {more}, and a `--budget` to match."
         )
-    if (baseline.worth or 0) < 0.5:
+    short, long = baseline.worth or 0, bare.worth or 0
+    if found and found.baseline is not None:  # the verdict quotes the fresh items
+        short, long = found.baseline, found.score_before or 0
+    if short < 0.5:
         return (
             "The model fails on short prompts too, so length is not the cause. Read the failing "
             "examples in the report."
         )
-    if (bare.worth or 0) < retain * (baseline.worth or 0):
+    if long < retain * short:
         return (
             "Keep prompts shorter, try another model, or name other candidates with `--strategy`."
         )

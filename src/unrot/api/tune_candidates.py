@@ -137,7 +137,9 @@ def _for_classifiers(
     labels = sorted({case.answers[0] for case in cases})
     ways = [{}] if not backend.generates else [{"combine": "vote"}]
     if len(labels) == 2:
-        ways = [way for way in ways if not way] + [{"flag": _escaped(each)} for each in labels]
+        # One harmless window must never clear a whole transcript.
+        flags = ["violation"] if labels == ["compliant", "violation"] else labels
+        ways = [way for way in ways if not way] + [{"flag": _escaped(each)} for each in flags]
     for way in ways:
         for size in dict.fromkeys((sizes[0], sizes[-1])):
             yield _entry(format_spec("windows", {"size": size, **way}))
