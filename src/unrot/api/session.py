@@ -179,8 +179,9 @@ def confirm(forecast: Forecast) -> None:
     try:
         answer = input()
     except (EOFError, OSError, RuntimeError):
+        print(file=sys.stderr)
         raise InputError(
-            "\nThis run costs money, and nobody answered. Add --yes to start it."
+            "This run costs money, and nobody answered. Add --yes to start it."
         ) from None
     if answer.strip().lower() not in ("y", "yes"):
         raise UnrotError("Nothing was sent.")
