@@ -45,13 +45,17 @@ class Ledger:
         self.done: dict[str, Done] = {}
         self.unjudged: dict[str, Trial] = {}
         self.samples: Counter[tuple[str, int]] = Counter()  # by curve and length
+        self.spent: dict[str, float] = dict.fromkeys(curves, 0.0)  # on trials, in the budget's unit
         self.scales = dict(store.manifest().scales)
         seen: set[str] = set()
         for trial in store.trials():
             curve = trial.setup.key()
             if curve not in curves:
                 continue
+            left = meter.purse.left or 0.0
             meter.purse.charge(trial.calls)
+            if trial.kind == "trial":
+                self.spent[curve] += left - (meter.purse.left or 0.0)
             meter.has_answered |= trial.reply is not None
             if trial.kind != "probe":
                 self.scales.setdefault(trial.setup.key("strategy", "judge"), trial.setup.scale)

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import random
 import string
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from pydantic import Field
 
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Document, Request
-from unrot.core.task import Case, Control, Recipe, Score, Task
+from unrot.core.task import Case, Recipe, Score
 from unrot.formats.datasets.mrcr import MrcrRow, read_mrcr
 from unrot.tasks.benchmark.chats import Exchange, as_messages, frame_chat, transcript
-from unrot.tasks.benchmark.fixed_rows import FixedRows, refuse_rewording
+from unrot.tasks.benchmark.fixed_rows import FixedRows, RowsOrGenerated
 from unrot.tasks.benchmark.metrics import deepmind_mrcr, openai_mrcr
-from unrot.tasks.benchmark.sizing import Filler, find, fit, opening, smallest_length, weave
+from unrot.tasks.benchmark.sizing import Filler, find, fit, opening, weave
 from unrot.tasks.benchmark.words import distinct
 from unrot.tasks.benchmark.writing import FORMS, TOPICS, write_piece, writing_request
 from unrot.tasks.facts.choosing import spread
@@ -30,7 +30,7 @@ _PREAMBLE_WORDS = 10  # room for "Sure, here it is:", but not for a second guess
 _FEWEST_OTHERS = 1
 
 
-class Coreference(Task):
+class Coreference(RowsOrGenerated):
     """Repeat the i-th of several replies to the same request in a long chat, as in MRCR."""
 
     name = "coreference"
@@ -39,23 +39,6 @@ class Coreference(Task):
     """How many times the request is made. MRCR has 2, 4 and 8."""
     data: str | None = None
     """OpenAI's or DeepMind's files: a path, or openai/mrcr. By default, generated chats."""
-
-    @property
-    def controls(self) -> Sequence[Control]:  # type: ignore[override]
-        return () if self.data else Task.controls
-
-    def prepare(self) -> None:
-        if self.data:
-            refuse_rewording(self)
-            self._rows(self.data)
-
-    @property
-    def item_count(self) -> int | None:
-        return len(self._rows(self.data)) if self.data else None
-
-    @property
-    def min_length(self) -> int:
-        return super().min_length if self.data else smallest_length(self)
 
     @property
     def chance(self) -> float:

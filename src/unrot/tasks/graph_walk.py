@@ -14,9 +14,9 @@ from pydantic import Field
 from unrot.core.errors import InputError
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Request
-from unrot.core.task import Case, Control, Recipe, Score, Task
+from unrot.core.task import Case, Recipe, Score
 from unrot.formats.datasets.graphwalks import GraphRow, read_graphwalks
-from unrot.tasks.benchmark.fixed_rows import FixedRows, refuse_rewording
+from unrot.tasks.benchmark.fixed_rows import FixedRows, RowsOrGenerated
 from unrot.tasks.benchmark.metrics import FINAL_ANSWER, graphwalks_f1, score_named
 from unrot.tasks.benchmark.sizing import (
     Filler,
@@ -24,7 +24,6 @@ from unrot.tasks.benchmark.sizing import (
     find,
     fit,
     in_passages,
-    smallest_length,
     weave,
 )
 from unrot.tasks.benchmark.words import distinct
@@ -53,7 +52,7 @@ class _Problem:
     no_edges_to: Sequence[str] = ()
 
 
-class GraphWalk(Task):
+class GraphWalk(RowsOrGenerated):
     """Find the nodes at a distance, or a node's parents, in a list of edges, as in GraphWalks."""
 
     name = "graph-walk"
@@ -64,23 +63,6 @@ class GraphWalk(Task):
     """The distance that a generated bfs question asks about."""
     data: str | None = None
     """OpenAI's files: a path, or openai/graphwalks. By default, random graphs."""
-
-    @property
-    def controls(self) -> Sequence[Control]:  # type: ignore[override]
-        return () if self.data else Task.controls
-
-    def prepare(self) -> None:
-        if self.data:
-            refuse_rewording(self)
-            self._rows(self.data)
-
-    @property
-    def item_count(self) -> int | None:
-        return len(self._rows(self.data)) if self.data else None
-
-    @property
-    def min_length(self) -> int:
-        return super().min_length if self.data else smallest_length(self)
 
     def build(self, recipe: Recipe) -> Case:
         if self.data:

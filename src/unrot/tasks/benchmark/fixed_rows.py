@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import random
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from unrot.core.errors import InputError
 from unrot.core.request import Request
-from unrot.core.task import Inputs, Recipe, Task
+from unrot.core.task import Control, Inputs, Recipe, Task
+from unrot.tasks.benchmark.sizing import smallest_length
 
 R = TypeVar("R")
 
@@ -84,3 +86,29 @@ def refuse_rewording(task: Task) -> None:
             f"task {task.name}: the data set's prompts go as published, so leave out "
             "instruction_place."
         )
+
+
+class RowsOrGenerated(Task):
+    """A task that generates its cases, unless `data` names a data set of whole prompts."""
+
+    data: str | None = None
+
+    @abstractmethod
+    def _rows(self, data: str) -> FixedRows[Any]: ...
+
+    @property
+    def controls(self) -> Sequence[Control]:  # type: ignore[override]
+        return () if self.data else Task.controls
+
+    def prepare(self) -> None:
+        if self.data:
+            refuse_rewording(self)
+            self._rows(self.data)
+
+    @property
+    def item_count(self) -> int | None:
+        return len(self._rows(self.data)) if self.data else None
+
+    @property
+    def min_length(self) -> int:
+        return super().min_length if self.data else smallest_length(self)
