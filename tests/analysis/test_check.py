@@ -30,6 +30,7 @@ def run(name, outcome, lengths=LENGTHS, items=50, **fields):
         (rotting(3_000), 50, "16k", "failed", "effective length is about"),
         (rotting(3_000), 50, "100k", "failed", "effective length is about"),
         (rotting(8_000), 50, "8k", "inconclusive", "More samples"),
+        (beyond(4_000, "wrong"), 50, "6k", "inconclusive", "at 6,000 tokens too"),
         (perfect, 2, "32k", "inconclusive", "More samples"),
         (perfect, 2, "1k", "inconclusive", "More samples"),
         (perfect, 100, "33k", "inconclusive", "Nothing past 32,000"),

@@ -82,6 +82,7 @@ def test_an_overflow_of_the_bare_model_is_not_a_gain():
     assert (found.finding, found.gain, found.pairs) == ("no_clear_difference", 0, 50)
     longest = found.by_length[-1]
     assert (longest.gain, longest.reference_score, longest.candidate_score) == (None, None, 1)
+    assert "no clear difference at 1,000 tokens" in found.verdict
     assert "At 16,000 tokens, bare model has no score (over the limit)" in found.verdict
     assert "unrot tune" in result.next_step
 
@@ -147,3 +148,10 @@ def test_a_gain_on_long_prompts_alone_still_points_to_tuning():
     result = summarize(rows)
     assert "makes no clear difference overall" in result.comparisons[0].verdict
     assert result.next_step.startswith("Run `unrot tune` to confirm")
+
+
+def test_a_large_gain_on_few_long_trials_is_mentioned_but_not_claimed():
+    rows = grid(BARE, perfect, [1000]) + grid(BARE, beyond(0, "wrong"), [16000], 3)
+    (found,) = summarize(rows + grid(ARM, perfect, TWO)).comparisons
+    assert found.finding == "no_clear_difference"
+    assert "At 16,000 tokens it scores 100% against 0%, on too few trials" in found.verdict

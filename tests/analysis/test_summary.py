@@ -277,3 +277,19 @@ def test_no_verdict_is_reliable_past_what_was_scored(plan):
             assert all(row.in_fit for row in curve.by_length if row.length <= curve.reliable_to)
             for fit in filter(None, [curve.effective_length, curve.effective_length_strict]):
                 assert curve.reliable_to <= (fit.tokens or fit.low)
+
+
+def test_calls_that_all_fail_past_a_length_point_to_the_server():
+    step = summarize(grid(X, beyond(4000, "error"))).next_step
+    assert step.startswith("Every call failed from 8,000 tokens on")
+
+
+def test_more_samples_are_not_advised_once_questions_repeat():
+    rows = grid(X, perfect, items=2) + grid(X, perfect, items=2, depth=33)
+    assert summarize(rows).next_step.startswith("Add questions")
+
+
+def test_the_advised_strategy_stays_under_the_advised_length():
+    step = summarize(grid(X, beyond(500, "wrong"), [500, 16000])).next_step
+    assert "under 500 tokens" in step
+    assert "budget=350" in step

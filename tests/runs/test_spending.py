@@ -94,3 +94,22 @@ def test_concurrency_is_used_and_bounded(server):
     server.delay = 0.3
     measure(server, "--concurrency", 3, lengths="300", samples=6)
     assert server.peak_concurrency == 3
+
+
+def test_a_prompt_that_the_server_adds_does_not_strand_the_budget(server):
+    server.overhead = 1500
+    ran = measure(server, "--budget", "45k", lengths="8k", samples=3)
+    assert outcomes(ran)[8000] == {"correct": 3}
+
+
+def test_depths_written_as_shares_are_refused(server):
+    ran = measure(server, "--depths", "0,0.5,1")
+    assert (ran.code, server.requests) == (2, [])
+    assert "0,50,100" in ran.err
+
+
+def test_a_suite_that_used_its_budget_spends_no_more_when_it_is_run_again():
+    command = "measure", "--model", "fake:", "--task", "needle", "--task", "key-value", "--json"
+    command += "--max-length", "32k", "--budget", "500k", "--precision", "0.2"
+    first = unrot(*command).json
+    assert unrot(*command).json["usage"] == first["usage"]

@@ -148,3 +148,38 @@ def test_a_gross_shortfall_stands_when_the_probe_fails(server):
     server.window, server.overflow = 2048, "keep_tail"
     server.intercept = lambda seen: Fault(400) if "pass over it" in seen.prompt else None
     assert_truncated_not_rotting(measure(server, **GRID), 4000)
+
+
+@pytest.mark.parametrize("cut", ["keep_tail", "keep_ends"])
+def test_a_length_that_straddles_a_silent_limit_is_not_rot_where_usage_is_absent(server, cut):
+    server.count, server.usage = lambda text: len(text) // 3, False
+    server.respond = read_locker_and_markers
+    flags = "--depths", "0,50", "--concurrency", 1
+    measure(server, *flags, "--out", "sizes", lengths="2k", samples=4)
+    server.window, server.overflow = server.requests[2].tokens - 40, cut
+    ran = measure(server, *flags, lengths="300,2k", samples=20)
+    assert set(outcomes(ran)[2000]) <= {"correct", "truncated"}
+    assert any("go by o200k_base" in warning for warning in ran.json["warnings"])
+
+
+def test_an_overflow_that_is_passed_on_as_the_reply_is_not_rot(server):
+    notice = "Error: the input exceeds the maximum context length of this model."
+    server.respond = lambda prompt: notice if len(prompt) > 9_000 else read_locker(prompt)
+    ran = measure(server, **GRID)
+    assert outcomes(ran)[4000] == outcomes(ran)[8000] == {"overflow": 20}
+    assert sum(seen.tokens > 3000 for seen in server.requests) <= 4
+    assert notice in " ".join(ran.json["warnings"])
+
+
+def test_a_reply_that_only_speaks_of_context_length_is_scored(server):
+    server.respond = lambda prompt: "The maximum context length is not stated."
+    assert "overflow" not in outcomes(measure(server))[1000]
+
+
+def test_a_search_starts_above_a_prompt_that_the_server_adds(server):
+    server.overhead = 1500
+    ran = measure(server, "--max-length", "4k", lengths=None)
+    for row in stored():
+        assert row["reported_tokens"] == pytest.approx(row["recipe"]["length"], rel=0.1)
+    assert "were that long" not in " ".join(ran.json["warnings"])
+    assert "were that long" in " ".join(measure(server, lengths="300,2k").json["warnings"])

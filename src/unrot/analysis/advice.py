@@ -20,7 +20,7 @@ _READ_WHOLE = ("ruler-cwe", "ruler-fwe", "ruler-vt", "graph-walk", "uuid-chain")
 _REMEDIES = {
     "truncated": "Raise the server's context size, then measure again into a new `--out`.",
     "output_cap": "Give replies more room with `--max-output-tokens`, and measure again.",
-    "empty": "Look in the server's log for why it returns nothing, then measure again.",
+    "empty": "Look in the server's log for why it returns nothing, then use a new `--out`.",
     "error": "Run the same command again: it retries the failed calls and keeps the rest.",
     "judge_error": "Run the same command again, or choose a stronger `--judge`.",
 }
@@ -48,11 +48,11 @@ def cautions(found: Findings) -> list[str]:
 def next_step(found: Findings) -> str:
     fit, setup, window = found.fit, found.series.setup, found.series.window
     if setup.source:
-        return "Measure on your own questions with `unrot measure --docs DIR --questions FILE`."
+        return "Try your own data with `unrot measure --model SPEC --docs DIR --questions FILE`."
     # A fall that was seen before the first unscored length matters more than that length.
     if found.gaps and not (fit.tokens and fit.tokens == found.reliable_to):
         if (cause := main_cause(found.gaps)) != "overflow":
-            return _REMEDIES[cause]
+            return _unexplained_wall(found) or _REMEDIES[cause]
         if not found.kept:
             return "Measure at lengths that fit in the window, with `--lengths`."
         cure = _cure(setup, found.reliable_to or found.kept[0].length)
@@ -70,13 +70,16 @@ def next_step(found: Findings) -> str:
         return "Measure again from a shorter length, such as 256 tokens."
     if fit.tokens:
         safe = min(fit.low or fit.tokens, found.reliable_to or fit.tokens)
-        cure = _cure(setup, fit.tokens)
+        cure = _cure(setup, safe)
         trying = f", or see what a strategy wins back: add {cure}" if cure else ""
         return f"Keep prompts under {at_least(safe, [fit.baseline_length or 0])} tokens{trying}."
     longest = found.rows[-1].length
     if len(found.rows) == 1:
         return "Give `--lengths` several lengths, or search with `--max-length`."
     if found.reliable_to != longest:
+        points = found.series.trials.values()
+        if len({(point.item, point.length) for point in points}) < len(points):
+            return "Add questions. All of them were asked, so more `--samples` would add little."
         return (
             "Run it again with more `--samples` or a larger `--budget`; stored trials are reused."
         )
@@ -88,6 +91,19 @@ def next_step(found: Findings) -> str:
     return "Try a harder test: your own questions, with `--docs` and `--questions`."
 
 
+def _unexplained_wall(found: Findings) -> str:
+    """Calls that all fail past some length, and only there, would fail again."""
+    if not found.kept or found.unbroken_to != found.kept[-1].length:
+        return ""
+    if any(row.outcomes.get("error") != row.attempted for row in found.gaps):
+        return ""
+    return (
+        f"Every call failed from {found.gaps[0].length:,} tokens on, which suggests a limit of the "
+        "server: check its context size, its memory and `--timeout`. If it was only down, run the "
+        "same command again."
+    )
+
+
 def _cure(setup: Setup, length: int) -> str:
     """The first strategy to try on a task that holds up to `length`."""
     size = min(max(length * 7 // 100 * 10, 32), 1000)
@@ -97,15 +113,20 @@ def _cure(setup: Setup, length: int) -> str:
         flag = "violation" if setup.task == "monitor" else "LABEL"
         return f"`--strategy windows:size={size},flag={flag}`"
     if setup.task in _CONVERSATIONS:
-        return "`--strategy manage`"
+        budget = max(length // 100 * 100, 500)
+        # A chat has no tool to search the archive with.
+        recall = f",recall={budget // 4}" if setup.task == "chat-memory" else ""
+        return f"`--strategy manage:budget={budget}{recall}`"
     if setup.task in _READ_WHOLE:
         return "`--strategy delegate`"
     return f"`--strategy retrieve:budget={'1k' if size == 1000 else max(size, 300)}`"
 
 
 def _unscored(found: Findings, outcomes: Counter[str]) -> str:
-    points = found.series.trials.values()
-    reasons = Counter(p.detail for p in points if p.score is None and p.detail)
+    unscored = [p for p in found.series.trials.values() if p.score is None and p.detail]
+    # A call that was made has the server's own words; one that was skipped only has ours.
+    sent = [p for p in unscored if not p.detail.startswith("not sent")]
+    reasons = Counter(p.detail for p in sent or unscored)
     missing = sum(row.attempted - row.scored for row in found.rows)
     if not missing:
         return ""
@@ -113,7 +134,7 @@ def _unscored(found: Findings, outcomes: Counter[str]) -> str:
         f"{missing:,} of {outcomes.total():,} trials have no score: {failures(outcomes, UNSCORED)}."
     )
     if reasons:
-        told += f" Most often: {' '.join(reasons.most_common(1)[0][0].split())}"
+        told += f" For example: {' '.join(reasons.most_common(1)[0][0].split())}"
     return told
 
 

@@ -17,6 +17,8 @@ from unrot.analysis.wording import UNSCORED, count, percent, points, span
 
 Pair = tuple[Point, Point]
 
+_STRIKING = 0.5  # a difference worth a closer look, even where it may be noise
+
 
 def compare_all(everything: Sequence[Series], labels: Mapping[Series, str]) -> list[Comparison]:
     return [
@@ -68,7 +70,7 @@ def _compare(
     told = [
         _headline(comparison, scored, arms),
         _idle([new for _, new in pairs]) if kind == "strategy" else "",
-        _at_extremes(comparison, usable, arms),
+        _at_extremes(comparison, usable, arms) or _lead_to_follow(comparison),
         _left_out(len(pairs) - len(unusable) - len(scored)),
         *(_one_sided(unusable, names, side) for side in (0, 1)),
         _price(comparison),
@@ -138,6 +140,8 @@ def _headline(found: Comparison, scored: Sequence[Pair], arms: int) -> str:
         claim = f"{verbs.get(found.finding, 'does not clearly differ from')} {found.reference}"
     if len({old.length for old, _ in scored}) > 1:
         claim += " overall"
+    elif len(found.by_length) > 1:
+        claim += f" at {scored[0][0].length:,} tokens"
     allowing = f", allowing for {arms} comparisons" if arms > 1 else ""
     if all(point.score in (0, 1) for pair in scored for point in pair):
         old, new = (sum(pair[side].score == 1 for pair in scored) for side in (0, 1))
@@ -183,6 +187,20 @@ def _at_extremes(found: Comparison, usable: Mapping[int, Sequence[Pair]], arms: 
     )
 
 
+def _lead_to_follow(found: Comparison) -> str:
+    """A search asks few trials past the limit, which is just where a fix shows."""
+    rows = [row for row in found.by_length if row.pairs]
+    if found.finding != "no_clear_difference" or len(rows) < 2:
+        return ""
+    longest = rows[-1]
+    if abs(longest.gain or 0) < _STRIKING:
+        return ""
+    return (
+        f"At {longest.length:,} tokens it scores {percent(longest.candidate_score)} against "
+        f"{percent(longest.reference_score)}, on too few trials ({longest.pairs:,}) to be sure."
+    )
+
+
 def _one_sided(unusable: Sequence[Pair], names: tuple[str, str], side: int) -> str:
     """Where one side has no score, say why, and invent no gain."""
     lengths = grouped(unusable, lambda pair: pair[side].length)
@@ -205,7 +223,7 @@ def _price(found: Comparison) -> str:
         ratio = (new.input_tokens + new.output_tokens) / (old.input_tokens + old.output_tokens)
         told.append(f"uses {_share(ratio)} as many tokens")
     if found.evidence_survival is not None:
-        told.append(f"kept the evidence in {percent(found.evidence_survival)} of trials")
+        told.append(f"kept the evidence whole in {percent(found.evidence_survival)} of trials")
     return f"It {' and '.join(told)}." if told else ""
 
 

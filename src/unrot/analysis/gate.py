@@ -63,7 +63,9 @@ def reaches(found: Findings, length: int) -> Ruling:
     if low < length or (low == first.length and (first.low or 0) < _weakest(found)):
         shown = f"Only {found.at_least(low)} tokens are" if low > first.length else "No length is"
         limit = f"; the effective length is {_limit(least)}" if least.tokens else ""
-        return "inconclusive", f"{shown} shown to be reliable{limit}. {_MORE}"
+        untested = least.tokens and all(row.length != length for row in found.kept)
+        more = f"More samples, at {length:,} tokens too, would settle it." if untested else _MORE
+        return "inconclusive", f"{shown} shown to be reliable{limit}. {more}"
     if least.tokens:
         return "passed", f"The effective length is {_limit(least)}."
     return "passed", f"Reliable to at least {found.at_least(low)} tokens."

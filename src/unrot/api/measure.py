@@ -13,7 +13,7 @@ from unrot.api.settings import MOST_TRIALS, Settings, takes
 from unrot.core.errors import BudgetExhausted, InputError, UnrotError
 from unrot.core.sync import run_sync
 from unrot.core.trial import Trial
-from unrot.experiment.calibration import needs_calibration, probe_cells
+from unrot.experiment.calibration import count_warnings, needs_calibration, probe_cells
 from unrot.experiment.cells import DEFAULT_DEPTHS
 from unrot.experiment.forecast import Forecast, Forecaster
 from unrot.experiment.plan import Adaptive, Grid, Group, Plan, control_cells
@@ -81,7 +81,7 @@ async def run_measurement(settings: Settings) -> Result:
 def finish(session: Session, runner: Runner, notes: list[str]) -> Result:
     """Summarize the trials that this command asked for, and write the manifest and the report."""
     curves, store = session.curves(), session.store
-    warnings = [*session.warnings(), *runner.maker.watch.warnings]
+    warnings = [*session.warnings(), *count_warnings(runner), *runner.maker.watch.warnings]
     save_manifest(session, runner.ledger, warnings, notes)
 
     def trials() -> Iterator[Trial]:
@@ -146,7 +146,9 @@ async def _forecast(session: Session, plan: Plan, ledger: Ledger) -> Forecast:
     return forecaster.result()
 
 
-def save_manifest(session: Session, ledger: Ledger, warnings: list[str], notes: list[str]) -> None:
+def save_manifest(
+    session: Session, ledger: Ledger, warnings: list[str], notes: list[str], next_step: str = ""
+) -> None:
     recorded = {name: getattr(session.settings, name) for name in _RECORDED}
     recorded["curves"] = [arm.setup.model_dump() for group in session.groups for arm in group]
     session.store.save_manifest(
@@ -156,5 +158,6 @@ def save_manifest(session: Session, ledger: Ledger, warnings: list[str], notes: 
             scales=ledger.scales,
             warnings=warnings,
             notes=notes,
+            next_step=next_step,
         )
     )

@@ -49,6 +49,13 @@ def _spec_or_callable(value: Any) -> Any:
     return value
 
 
+def _in_percent(depths: Sequence[float]) -> Sequence[float]:
+    if max(depths) <= 1 and any(0 < depth < 1 for depth in depths):
+        meant = ",".join(f"{100 * depth:g}" for depth in depths)
+        raise InputError(f"these are percentages, so all would be at the very start. Write {meant}")
+    return depths
+
+
 Length = Annotated[int, BeforeValidator(_length, json_schema_input_type=int | str)]
 _Depth = Annotated[float, Field(ge=0, le=100)]
 _Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -104,8 +111,7 @@ class Settings:
     """Strategies to measure beside the bare model, on the same items."""
 
     lengths: (
-        Annotated[Sequence[Length], Field(min_length=1), BeforeValidator(_commas), _Distinct]
-        | None
+        Annotated[Sequence[Length], Field(min_length=1), BeforeValidator(_commas), _Distinct] | None
     ) = None
     """Run exactly these lengths. Without them, unrot searches."""
     samples: Annotated[int, Field(ge=1)] | None = None
@@ -115,7 +121,14 @@ class Settings:
     precision: Annotated[float, Field(gt=0, le=10)] | None = None
     """A search stops once the 95% interval is this many doublings wide."""
     depths: (
-        Annotated[Sequence[_Depth], Field(min_length=1), BeforeValidator(_commas), _Distinct] | None
+        Annotated[
+            Sequence[_Depth],
+            Field(min_length=1),
+            BeforeValidator(_commas),
+            _Distinct,
+            AfterValidator(_in_percent),
+        ]
+        | None
     ) = None
     """Where the evidence goes, in percent; 10, 30, 50, 70 and 90 by default."""
     controls: bool = True

@@ -12,3 +12,11 @@ _WORDINGS = (
     r"`max_new_tokens` must be <=|reduce the length of the (?:messages|prompt|input)",
 )
 OVERFLOW = re.compile("|".join(_WORDINGS), re.IGNORECASE)
+
+_ERROR = re.compile(r"\W*(?:\w+[ .])?\w*(?:error|exception)(?: code)?(?: \d{3})?[\]\"']?:", re.I)
+_LONGEST_ERROR = 600
+
+
+def is_overflow_notice(reply: str) -> bool:
+    """Some gateways, and functions that catch exceptions, pass the error on as the reply."""
+    return len(reply) <= _LONGEST_ERROR and bool(_ERROR.match(reply) and OVERFLOW.search(reply))

@@ -12,7 +12,7 @@ from unrot.experiment.cells import Arm, Cell
 from unrot.experiment.runner import Runner
 
 _SHORT, _GAP, _ROOM_FOR_REPLY = 200, 700, 64
-_PLAUSIBLE_SLOPES = 0.4, 4.0
+_PLAUSIBLE_SLOPES = 0.4, 6.0  # up to a token for each byte
 
 
 def needs_calibration(backend: Backend) -> bool:
@@ -51,6 +51,18 @@ async def calibrate(runner: Runner, arm: Arm) -> Scale:
         runner.maker.watch.usage_is_trusted = False  # the count does not depend on the prompt
         points = []
     return runner.ledger.scales.setdefault(arm.setup.key("strategy", "judge"), _fit(points))
+
+
+def count_warnings(runner: Runner) -> list[str]:
+    """Says so where the server gave nothing to calibrate on."""
+    backend, ran = runner.meter.backend, runner.ran.values()
+    counted = runner.maker.watch.usage_is_trusted and any(done.reported_tokens for done in ran)
+    if counted or not needs_calibration(backend) or all(done.score is None for done in ran):
+        return []
+    return [
+        "The server reports no usable token counts. Lengths, totals and --budget go by "
+        f"{backend.tokenizer.name}, which may be far from the model's own count."
+    ]
 
 
 def _fit(points: list[tuple[int, int]]) -> Scale:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from unrot.core.backend import Backend
 from unrot.core.errors import ContextOverflow, ProviderUnusable, RunStopped, TransientError
+from unrot.core.overflow import OVERFLOW, is_overflow_notice
 from unrot.core.reply import Model, Reply, Usage
 from unrot.core.request import PROBE, Request
 from unrot.core.tokens import Scale
@@ -24,6 +25,7 @@ _LEAST_PAID_OUTPUT = 256
 _ROOM_TO_THINK = 8_192
 _FIRST_BACKOFF, _LONGEST_BACKOFF, _LONGEST_WAIT = 0.5, 30.0, 900.0
 _BILLED_ATTEMPTS = 3
+_UNKNOWN_RATIO = 2.0  # until the server has counted something, its tokenizer could be far from ours
 _OUTAGE = 4  # calls in a row that failed every attempt
 
 
@@ -72,7 +74,7 @@ class Meter:
         self._max_output_tokens = max_output_tokens
         self._slots = asyncio.Semaphore(self.concurrency)
         self._learned_room: dict[tuple[str, int], int] = {}
-        self._highest_ratio = 0.0
+        self._highest_ratios: dict[Scale, float] = {}  # of the server's count to our estimate
         self._failures_in_a_row = 0
         self._stopped: RunStopped | None = None
 
@@ -190,9 +192,7 @@ class Meter:
         self, request: Request, size: int, log: CallLog, inner: Model | None
     ) -> Reply:
         backend = self.backend.immediate if request.purpose == PROBE else self.backend
-        # Until the server has counted something, its tokenizer could be far from ours.
-        margin = max(1.1, 1.05 * self._highest_ratio) if self._highest_ratio else 2.0
-        most = size if backend.counts_exactly else int(size * margin) + 32
+        most = size if backend.counts_exactly else int(size * self._margin(log.scale)) + 32
         output = backend.fixed_output_cap or request.max_output_tokens or 0
 
         def record(usage: Usage | None, *, failed: bool = False) -> None:
@@ -232,5 +232,16 @@ class Meter:
             self._pacer.accepted(sent_at)
             record(reply.usage)
         if reply.usage and reply.usage.input_tokens:
-            self._highest_ratio = max(self._highest_ratio, reply.usage.input_tokens / (size + 32))
+            ratio = reply.usage.input_tokens / (size + 32)
+            self._highest_ratios[log.scale] = max(self._highest_ratios.get(log.scale, 0), ratio)
+        if is_overflow_notice(reply.text) and not OVERFLOW.search(request.text()):
+            raise ContextOverflow(f"{backend.spec} replied: {reply.text}")
         return reply
+
+    def _margin(self, scale: Scale) -> float:
+        """A hidden system prompt makes a probe's ratio huge, but `scale` allows for it."""
+        ratios = self._highest_ratios
+        if not ratios:
+            return _UNKNOWN_RATIO
+        anywhere = min(max(ratios.values()), _UNKNOWN_RATIO)
+        return max(1.1, 1.05 * max(anywhere, ratios.get(scale, 0)))

@@ -27,6 +27,7 @@ TYPICAL_OUTPUT = 30
 _SHORTEST_SEARCH = 256
 _DEFAULT_LONGEST_SEARCH = 128_000
 _ROOM_FOR_REPLY = 128
+_NEAR_ENOUGH = 1.1  # how far past its length a prompt may go
 
 
 @dataclass(frozen=True)
@@ -57,11 +58,17 @@ class Grid:
     ) -> list[str]:
         runner.expect(self.cells(groups))
         await runner.run(itertools.chain(first, self.cells(groups, runner.meter.backend.caches)))
-        for task in (group[0].task for group in groups):
+        for arm in (group[0] for group in groups):
+            task, asked = arm.task, min(self.lengths)
             if task.item_count and task.item_count < self.samples:
                 task.inputs.warn(
                     f"Task {task.name} has only {task.item_count} items, so each is asked more "
                     "than once. Repeats add little precision: more questions would."
+                )
+            if (least := _within_reach(arm, asked)) > asked:
+                task.inputs.warn(
+                    f"By the server's count, a prompt of task {task.name} has at least {least:,} "
+                    f"tokens. Trials listed at {asked:,}, or any length under that, were that long."
                 )
         return []
 
@@ -96,7 +103,9 @@ class Adaptive:
             window and int(window * 0.97) - room,
         ]
         longest = min(bound for bound in bounds if bound is not None)
-        shortest = max(task.min_length, _SHORTEST_SEARCH if generates else 0)
+        shortest = _within_reach(
+            group[0], max(task.min_length, _SHORTEST_SEARCH if generates else 0)
+        )
         return Search(
             min_length=shortest,
             max_length=max(shortest, longest if longest in bounds[:2] else _round_down(longest)),
@@ -112,10 +121,12 @@ class Adaptive:
     ) -> list[str]:
         await runner.run(first)
         notes = []
+        earlier = [sum(runner.ledger.spent.get(arm.key, 0) for arm in group) for group in groups]
         for number, group in enumerate(groups):
-            left = runner.meter.purse.left
-            # Each task gets an equal share of what is left, and hands on what it does not use.
-            keep = 0.0 if left is None else left * (1 - 1 / (len(groups) - number))
+            # Each task gets an equal share, resumes included, and hands on what it does not use.
+            left = runner.meter.purse.left or 0.0
+            share = (left + sum(earlier[number:])) / (len(groups) - number)
+            keep = max(left - (share - earlier[number]), 0.0)
             message = await self._search_one(runner, group, keep)
             setup = group[0].setup
             about = f" ({format_spec(setup.task, setup.task_options)})" if len(groups) > 1 else ""
@@ -144,7 +155,10 @@ class Adaptive:
                 None if left is None else max(left - keep, 0.0),
             )
             if isinstance(step, Stop):
-                return step.message
+                limit = meter.limits.longest_usable(_ROOM_FOR_REPLY)
+                walled = limit and limit < (self.max_length or _DEFAULT_LONGEST_SEARCH)
+                why = " The server's limit ends it there."
+                return step.message + (why if walled and step.reason == "no_rot" else "")
             batch = list(step.trials)
 
     def _observations(self, runner: Runner, arm: Arm, asked: dict[int, int]) -> list[Observation]:
@@ -215,6 +229,12 @@ def trial_cost(meter: Meter) -> Callable[[int], float]:
 
 def typical_output(meter: Meter) -> int:
     return TYPICAL_OUTPUT + meter.backend.reasoning_room // 8
+
+
+def _within_reach(arm: Arm, length: int) -> int:
+    """A dense tokenizer, or a prompt that the server adds, can make `length` too short to build."""
+    least = arm.setup.scale.to_model(arm.task.min_length)
+    return length if least <= length * _NEAR_ENOUGH else -_round_down(-least)
 
 
 def _round_down(length: int) -> int:

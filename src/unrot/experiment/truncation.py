@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import random
+from bisect import bisect
 from dataclasses import replace
+from itertools import accumulate, cycle
 
 from unrot.core.errors import CallFailed
 from unrot.core.request import PROBE, Request
@@ -21,6 +23,8 @@ _CANARY_ASK = (
     "This message holds an opening, a middle and a closing marker. List the three numbers."
 )
 _CANARY_CHARS = 400
+# With no count from the server, prompts of one length may lie on both sides of its limit.
+_STRETCH = 1.1
 
 
 class TruncationWatch:
@@ -46,10 +50,11 @@ class TruncationWatch:
         reported = exchange.reported if self.usage_is_trusted else None
         suspect = reported is None or self._looks_cut(exchange.size, reported, failed)
         if suspect:
+            stretch = _STRETCH if reported is None and failed else 1.0
             async with self._lock:
-                is_new = exchange.size * SAME_LENGTH > self._probed_up_to
+                is_new = exchange.size * stretch * SAME_LENGTH > self._probed_up_to
                 if is_new and not self._limits.truncates(exchange.size):
-                    await self._probe(exchange, reported, probes)
+                    await self._probe(exchange, reported, stretch, probes)
         return self._limits.truncates(exchange.size)
 
     def _looks_cut(self, size: int, reported: int, failed: bool) -> bool:
@@ -71,10 +76,15 @@ class TruncationWatch:
             return False
         return failed or reported < expected * _GROSS_SHORTFALL
 
-    async def _probe(self, exchange: Exchange, reported: int | None, probes: CallLog) -> None:
+    async def _probe(
+        self, exchange: Exchange, reported: int | None, stretch: float, probes: CallLog
+    ) -> None:
+        reach = int(exchange.size * stretch)
         try:
             if reported is None:
-                is_cut = await self._loses_canary(exchange.request, probes)
+                is_cut = self._limits.truncates(reach) or await self._loses_canary(
+                    exchange.request, stretch, probes
+                )
             else:
                 is_cut = await self._stops_growing(exchange, reported, probes)
         except CallFailed:
@@ -83,7 +93,7 @@ class TruncationWatch:
         if is_cut:
             self._limits.note_truncation(exchange.size, reported)
         else:
-            self._probed_up_to = exchange.size
+            self._probed_up_to = reach
             self._limits.largest_intact = max(self._limits.largest_intact, exchange.size)
 
     async def _stops_growing(self, exchange: Exchange, reported: int, probes: CallLog) -> bool:
@@ -106,7 +116,7 @@ class TruncationWatch:
             self._lowest_honest_ratio = min(self._lowest_honest_ratio, again.reported / again.size)
         return False
 
-    async def _loses_canary(self, request: Request, probes: CallLog) -> bool:
+    async def _loses_canary(self, request: Request, stretch: float, probes: CallLog) -> bool:
         """Truncation loses one place every time and keeps another every time; rot is less tidy."""
         sentences = split_sentences(request.text().removesuffix(request.query))
         if self._canaries_work is None:
@@ -117,9 +127,7 @@ class TruncationWatch:
                 "check even on a short prompt, so silent truncation cannot be ruled out."
             ]
             return False
-        freed = 0
-        while len(sentences) > 2 and freed < _CANARY_CHARS:  # keep the probe as long as the trial
-            freed += len(sentences.pop())
+        sentences = _resized(sentences, int(len(request.text()) * stretch) - _CANARY_CHARS)
         always_lost, ever_lost = set(_PLACES), set[str]()
         for attempt in range(1, _CANARY_TRIES + 1):
             lost = await self._lost_places(sentences, attempt, probes)
@@ -135,7 +143,8 @@ class TruncationWatch:
             f"The {place} marker is {number}."
             for place, number in zip(_PLACES, numbers, strict=True)
         )
-        half = len(sentences) // 2
+        ends = list(accumulate(map(len, sentences), initial=0))
+        half = bisect(ends, ends[-1] / 2) - 1
         first, second = "".join(sentences[:half]), "".join(sentences[half:])
         # The question stands at both ends, since either may be the one that is cut.
         parts = opening, _CANARY_ASK, first, middle, second, _CANARY_ASK, closing
@@ -146,3 +155,14 @@ class TruncationWatch:
         request = replace(request, purpose=PROBE, max_output_tokens=_PROBE_OUTPUT)
         reply = await self._meter.call_once(request, probes, self._meter.output_room(request))
         return reply.text.replace(",", "")
+
+
+def _resized(sentences: list[str], characters: int) -> list[str]:
+    """Drops the last sentences, or repeats the first ones."""
+    kept = []
+    for sentence in cycle(filter(None, sentences)):
+        characters -= len(sentence)
+        if characters < 0:
+            break
+        kept.append(sentence)
+    return kept or sentences
