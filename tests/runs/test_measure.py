@@ -191,3 +191,35 @@ def test_help_and_the_bare_import_load_nothing_heavy():
 
 def test_every_exported_name_loads():
     assert all(getattr(api, name) for name in api.__all__)
+
+
+@pytest.mark.parametrize("after", [0, 100])
+def test_a_long_passage_is_shown_where_it_holds_the_answer(after):
+    evidence = "The hall is cold. " * 60 + "Locker L1 opens with 70037." + " It is grey." * after
+    row = {"question": "What opens locker L1?", "answer": "70037", "evidence": evidence}
+    Path("one.jsonl").write_text(json.dumps(row))
+    flags = ("--questions", "one.jsonl", "--lengths", "1k", "--samples", 1, "--no-controls")
+    assert unrot("measure", "--model", "fake:", *flags, "--out", "one.out.jsonl").code == 0
+    shown = stored("one.out.jsonl")[-1]["evidence"]
+    assert "Locker L1 opens with 70037." in shown and len(shown) <= 600
+
+
+def test_a_sweep_names_the_default_value_too():
+    flags = ("--sweep", "distractors=0,4", "--lengths", 500, "--samples", 2, "--out", "run.jsonl")
+    assert unrot("measure", "--model", "fake:", *flags).code == 0
+    curves = unrot("report", "run.jsonl", "--json").json["curves"]
+    assert [curve["label"] for curve in curves] == ["distractors=0", "distractors=4"]
+
+
+@pytest.mark.parametrize(("task", "ignored"), [("needle", True), ("questions", False)])
+def test_questions_that_no_task_reads_are_not_dropped_silently(task, ignored):
+    flags = ("--questions", write_questions(), "--task", task, "--lengths", 500, "--dry-run")
+    assert (
+        "--questions is not used" in unrot("measure", "--model", "fake:", *flags).out
+    ) == ignored
+
+
+def test_the_cure_for_a_chat_is_sized_by_the_limit_and_recalls():
+    flags = ("--task", "chat-memory", "--lengths", "1k,4k", "--samples", 12, "--out", "run.jsonl")
+    ran = unrot("measure", "--model", "fake:effective=1500,baseline=1,slope=4", *flags, "--json")
+    assert "--strategy manage:budget=1000,recall=250" in ran.json["next_step"]

@@ -59,6 +59,14 @@ def test_the_winner_is_confirmed_on_other_items_and_ships_as_measured(server):
     assert rots(prepared.prompt) == "861"
 
 
+def test_a_run_is_known_as_tuned_wherever_its_policy_went(server):
+    found = tune(server, "--policy", "app/policy.json", "--out", "run").json
+    assert found["policy_path"] == "app/policy.json"
+    [checked] = unrot("check", "run", "--min-length", "2k", "--json").json["checks"]
+    assert "retrieve" in checked["curve"]
+    assert "Ship the policy" in unrot("report", "run", "--json").json["next_step"]
+
+
 def test_a_model_that_does_not_rot_is_left_alone(server):
     server.respond = read_locker
     found = tune(server).json
@@ -78,6 +86,18 @@ def test_a_winner_that_only_suits_the_items_it_was_chosen_on_is_not_shipped(serv
     assert found["tryouts"][0]["score"] == 1
     assert (found["decision"], found["strategy"]) == ("change_nothing", None)
     assert found["policy"]["measured"] is None
+
+
+def test_shorter_prompts_are_not_advised_where_fresh_items_show_no_rot(server):
+    def rots_on_the_first_eight(prompt):
+        asked = (seen.prompt.rpartition("Question:")[2] for seen in server.requests)
+        first = [each for each in dict.fromkeys(asked) if "locker" in each][:8]
+        return (rots if prompt.rpartition("Question:")[2] in first else read_locker)(prompt)
+
+    server.respond = rots_on_the_first_eight
+    found = tune(server).json
+    assert (found["decision"], found["confirmation"]["score_before"]) == ("change_nothing", 1)
+    assert found["next_step"].startswith("Tune again when")
 
 
 def test_a_prompt_over_the_window_gets_a_fix_but_no_invented_score(server):
@@ -168,6 +188,10 @@ def test_named_candidates_replace_ours_and_get_sizes():
 )
 def test_candidates_suit_the_task(task, candidate):
     assert candidate in simulated("--task", task, "--dry-run").json["warnings"][2]
+
+
+def test_a_monitor_is_never_tuned_to_let_one_harmless_window_clear_the_rest():
+    assert "flag=compliant" not in simulated("--task", "monitor", "--dry-run").out
 
 
 def test_a_candidate_that_cannot_be_downloaded_does_not_end_the_run(tmp_path):

@@ -13,7 +13,7 @@ from unrot.analysis.summary import summarize
 from unrot.api.niah.store import read_probes
 from unrot.core.errors import InputError
 from unrot.core.trial import Trial
-from unrot.experiment.store import Store, read_notes, read_trials, read_warnings
+from unrot.experiment.store import Store, read_next_step, read_notes, read_trials, read_warnings
 from unrot.formats.results.chroma import read_chroma
 from unrot.formats.results.imported import Imported
 from unrot.formats.results.niah_v1 import read_niah_v1
@@ -38,8 +38,10 @@ def load_results(*paths: str | Path, retain: float | None = None) -> Result:
     warnings: list[str] = []
     notes = list(dict.fromkeys(note for source in sources for note in read_notes(source)))
     result = summarize(_trials(sources, warnings), retain=retain, notes=notes)
+    stored_step = read_next_step(sources[0]) if len(sources) == 1 else ""
     return replace(
         result,
+        next_step=stored_step or result.next_step,
         warnings=tuple(dict.fromkeys([*warnings, *result.warnings])),
         path=Path(paths[0]) if len(paths) == 1 else None,
     )

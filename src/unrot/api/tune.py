@@ -52,7 +52,7 @@ class _Job:
     store: TuningStore
     plan: TunePlan
     schedule: Schedule  # as far as the budget allows
-    policy_path: Path
+    policy_path: Path  # a copy stays with the run, where `check` looks for it
 
 
 class _NotStored(Exception):
@@ -69,17 +69,20 @@ async def _open(settings: TuneSettings) -> AsyncIterator[_Job]:
         own = {cell.id for arm in arms for cell in full.final(arm, full.confirming)}
         own |= tryouts | {cell.id for cell in (*plan.first, *full.curve())}
         store = session.store = TuningStore(session.store.path, own, tryouts)
-        yield _Job(session, store, plan, schedule, _policy_path(settings, store))
+        with_run = _writable_policy(store.beside("policy.json"))
+        named = settings.policy and _writable_policy(Path(settings.policy).expanduser())
+        yield _Job(session, store, plan, schedule, named or with_run)
 
 
-def _policy_path(settings: TuneSettings, store: TuningStore) -> Path:
+def _writable_policy(path: Path) -> Path:
     """Checked before any call is paid for."""
-    path = Path(settings.policy).expanduser() if settings.policy else store.beside("policy.json")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"The policy cannot be written to {path}. Name a file with --policy.")
+        raise InputError(f"The policy cannot be written to {path}. Change --policy or --out.")
     if path.is_file() and path.stat().st_size and b'"working_length"' not in path.read_bytes():
-        raise InputError(f"{path} exists and is not a policy. Name another file with --policy.")
+        raise InputError(
+            f"{path} exists and is not a policy. Move it, or change --policy or --out."
+        )
     return path
 
 
@@ -186,7 +189,7 @@ def _finish(job: _Job, runner: Runner, contest: Contest, out_of_budget: bool) ->
     _warn_of_gaps(job, contest)
 
     warnings, verdict = [*session.warnings(), *runner.maker.watch.warnings], " ".join(told)
-    save_manifest(session, runner.ledger, warnings, [f"Tuning: {verdict}"])
+    save_manifest(session, runner.ledger, warnings, [f"Tuning: {verdict}"], next_step)
     measured = _measurement(job, contest, warnings, verdict, next_step)
     policy = None
     if contest.finished:
@@ -194,7 +197,8 @@ def _finish(job: _Job, runner: Runner, contest: Contest, out_of_budget: bool) ->
         policy = outcome.make_policy(
             schedule.bare, curve, schedule.length, found, job.plan.requests, tokenizer
         )
-        policy.save(job.policy_path)
+        for path in {store.beside("policy.json"), job.policy_path}:
+            policy.save(path)
     tryouts = outcome.tryouts(contest, job.plan.full, bills)
     if store.report_file:
         write_html(measured, store.report_file, tryouts_table(tryouts))

@@ -27,6 +27,7 @@ class Manifest(BaseModel, defer_build=True):
     scales: dict[str, Scale] = {}  # frozen, so that a resumed run builds the same prompts
     warnings: list[str] = []
     notes: list[str] = []
+    next_step: str = ""  # where the command knows better than the trials alone, as `tune` does
 
 
 class Store:
@@ -147,6 +148,10 @@ def read_warnings(path: Path) -> list[str]:
 
 def read_notes(path: Path) -> list[str]:
     return Store(path).manifest().notes if path.is_dir() else []
+
+
+def read_next_step(path: Path) -> str:
+    return Store(path).manifest().next_step if path.is_dir() else ""
 
 
 def trials_file(path: Path) -> Path:
