@@ -223,3 +223,9 @@ def test_the_cure_for_a_chat_is_sized_by_the_limit_and_recalls():
     flags = ("--task", "chat-memory", "--lengths", "1k,4k", "--samples", 12, "--out", "run.jsonl")
     ran = unrot("measure", "--model", "fake:effective=1500,baseline=1,slope=4", *flags, "--json")
     assert "--strategy manage:budget=1000,recall=250" in ran.json["next_step"]
+
+
+def test_a_search_that_ran_out_of_questions_asks_for_more():
+    flags = ("--questions", write_questions(count=6), "--max-length", 600, "--out", "run.jsonl")
+    ran = unrot("measure", "--model", "fake:baseline=1", *flags, "--json")
+    assert ran.json["next_step"].startswith("Add questions, or")

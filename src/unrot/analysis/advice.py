@@ -80,6 +80,8 @@ def next_step(found: Findings) -> str:
         points = found.series.trials.values()
         if len({(point.item, point.length) for point in points}) < len(points):
             return "Add questions. All of them were asked, so more `--samples` would add little."
+        if setup.questions:
+            return "Add questions, or if some were not asked, raise `--samples` or `--budget`."
         return (
             "Run it again with more `--samples` or a larger `--budget`; stored trials are reused."
         )
