@@ -113,3 +113,13 @@ def test_a_suite_that_used_its_budget_spends_no_more_when_it_is_run_again():
     command += "--max-length", "32k", "--budget", "500k", "--precision", "0.2"
     first = unrot(*command).json
     assert unrot(*command).json["usage"] == first["usage"]
+
+
+def test_a_finished_search_has_nothing_left_to_pay(server):
+    def calls(longest, *flags):
+        return measure(server, "--max-length", longest, *flags, lengths=None).json["usage"]["calls"]
+
+    assert calls("2k") > 0
+    assert calls("2k", "--dry-run") == 0
+    assert calls("8k", "--dry-run") > 0
+    assert calls("2k", "--strategy", "retrieve", "--dry-run") > 0

@@ -140,7 +140,8 @@ async def _forecast(session: Session, plan: Plan, ledger: Ledger) -> Forecast:
     for cells in batches:
         await forecaster.add_cells(cell for cell in cells if cell.id not in ledger.done)
     if isinstance(plan, Adaptive):
-        forecaster.add_search(plan, groups)
+        unfinished = [g for g in groups if not plan.has_ended(session.meter, ledger, g)]
+        forecaster.add_search(plan, unfinished)
     for warning in session.warnings():
         forecaster.note(warning)
     return forecaster.result()

@@ -83,7 +83,7 @@ class Forecaster:
             self._add(self._meter.backend, Usage(length, typical_output(self._meter)), trials)
             if self._judge:
                 self._add(self._judge.backend, _JUDGE_CALL, trials)
-        if left is None:
+        if groups and left is None:
             bound = f"{most:,.0f} input tokens" if cost is float else f"${most:,.2f}"
             self.note(
                 f"A search's cost depends on the model: it stops by about {bound} at the latest. "

@@ -13,7 +13,7 @@ from unrot.core.specs import format_spec
 from unrot.core.task import Task
 from unrot.experiment.cells import GROUP_SIZE, Arm, Cell, sample_cell
 from unrot.experiment.meter import Meter
-from unrot.experiment.runner import Runner
+from unrot.experiment.runner import Done, Ledger, Runner
 
 if TYPE_CHECKING:
     from unrot.analysis.effective_length import Observation
@@ -133,6 +133,19 @@ class Adaptive:
             notes.append(f"Why the search stopped{about}: {message}")
         return notes
 
+    def has_ended(self, meter: Meter, ledger: Ledger, group: Group) -> bool:
+        """Whether the stored trials already finish this search, so that a resume sends nothing."""
+        from unrot.experiment.search import Stop
+
+        asked = {n: count for (curve, n), count in ledger.samples.items() if curve == group[0].key}
+        samples = {length: range(count) for length, count in asked.items()}
+        cells = ordered_cells([group], samples, self.depths, caches=False)
+        if not asked or any(cell.id not in ledger.done for cell in cells):
+            return False
+        seen = self._observations(ledger.done, group[0], asked)
+        search = self.search(meter, group, trial_cost(meter))
+        return isinstance(search.next_batch(seen, asked, meter.purse.left), Stop)
+
     async def _search_one(self, runner: Runner, group: Group, keep: float) -> str:
         from unrot.experiment.search import Stop
 
@@ -150,7 +163,7 @@ class Adaptive:
             await runner.run(cells)
             left = meter.purse.left
             step = self.search(meter, group, cost).next_batch(
-                self._observations(runner, group[0], asked),
+                self._observations(runner.ran, group[0], asked),
                 asked,
                 None if left is None else max(left - keep, 0.0),
             )
@@ -161,14 +174,16 @@ class Adaptive:
                 return step.message + (why if walled and step.reason == "no_rot" else "")
             batch = list(step.trials)
 
-    def _observations(self, runner: Runner, arm: Arm, asked: dict[int, int]) -> list[Observation]:
+    def _observations(
+        self, done: Mapping[str, Done], arm: Arm, asked: dict[int, int]
+    ) -> list[Observation]:
         from unrot.analysis.effective_length import Observation
 
         return [
             Observation(length, score, cell.cluster)
             for length, count in asked.items()
             for cell in batch_cells([arm], length, range(count), self.depths)
-            if (score := runner.ran[cell.id].score) is not None
+            if (score := done[cell.id].score) is not None
         ]
 
 
