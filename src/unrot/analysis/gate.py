@@ -193,7 +193,7 @@ def _shorter(new: Estimate, old: Estimate, curves: int) -> str:
     noise = hypot(log2(new.high / new.tokens), log2(before / old.low))
     stricter = NormalDist().inv_cdf(1 - 0.025 / curves) / NormalDist().inv_cdf(0.975)
     # A better baseline raises the threshold, which shortens the length with nothing lost.
-    now, then = (np.interp(before, *zip(*fit.curve, strict=True)) for fit in (new, old))
+    now, then = (np.interp(before, *np.transpose(fit.curve)) for fit in (new, old))
     if log2(before / new.tokens) <= noise * stricter or now >= then:
         return ""
     was = (

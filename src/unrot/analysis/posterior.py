@@ -107,7 +107,8 @@ def _kept(shapes: Floats, places: Floats, span: float) -> Floats:
     at = places.astype(np.float32)[:, None]
 
     def standing(place: Floats | float) -> Floats:
-        return 1 + np.exp(np.clip((place - middle) / width, -30, 60))
+        odds: Floats = np.exp(np.clip((place - middle) / width, -30, 60))
+        return 1 + odds
 
     kept: Floats = (1 - depth + depth * standing(0.0) / standing(at)) / (1 + drift * at)
     return np.clip(kept, 0, 1)

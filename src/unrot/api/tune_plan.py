@@ -120,7 +120,8 @@ async def plan_tuning(session: Session, settings: TuneSettings) -> TunePlan:
         candidates.append(Candidate(arm, entry.label, tokens, entry.reserve))
 
     session.groups = [[bare, *(candidate.arm for candidate in candidates)]]
-    session.settings = replace(settings, strategies=[c.arm.strategy for c in candidates])
+    strategies = [c.arm.strategy for c in candidates if c.arm.strategy]
+    session.settings = replace(settings, strategies=strategies)
     schedule = replace(schedule, candidates=candidates)
     first = probe_cells(bare) if needs_calibration(backend) else []
     first += controls(session, schedule)
