@@ -229,3 +229,11 @@ def test_a_search_that_ran_out_of_questions_asks_for_more():
     flags = ("--questions", write_questions(count=6), "--max-length", 600, "--out", "run.jsonl")
     ran = unrot("measure", "--model", "fake:baseline=1", *flags, "--json")
     assert ran.json["next_step"].startswith("Add questions, or")
+
+
+def test_tasks_are_listed_by_part_of_their_name():
+    listing = unrot("tasks", "uuid").out
+    assert "hops=3" in listing
+    assert "needle-semantic" not in listing
+    assert listing.count("instruction_place") == 1
+    assert unrot("tasks", "no-such-task").code == 2

@@ -1,10 +1,17 @@
 from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument
 
 from unrot.cli import options as o
 from unrot.cli.output import print_json, stdout
+from unrot.core.errors import InputError
 
 
-def tasks(as_json: o.Json = False) -> None:
+def tasks(
+    name: Annotated[str, Argument(help="Only those whose name holds this.")] = "",
+    as_json: o.Json = False,
+) -> None:
     """List the tasks and their options."""
     from textwrap import fill
 
@@ -12,7 +19,10 @@ def tasks(as_json: o.Json = False) -> None:
 
     from unrot.api.catalog import list_tasks
 
-    found = list_tasks()
+    every = list_tasks()
+    found = [task for task in every if name in task.name]
+    if not found:
+        raise InputError(f"No task has {name!r} in its name. `unrot tasks` lists them all.")
     if as_json:
         print_json({"tasks": [asdict(task) for task in found]})
         return
@@ -24,8 +34,8 @@ def tasks(as_json: o.Json = False) -> None:
 
     common = {
         option.name: option
-        for option in found[0].options
-        if all(option.name in {each.name for each in t.options} for t in found if t.options)
+        for option in every[0].options
+        if all(option.name in {each.name for each in t.options} for t in every if t.options)
     }
     for task in found:
         console.print(Text.assemble((task.name, "bold"), f"  {task.summary}"))
