@@ -2,13 +2,11 @@
 
 import argparse
 import random
-import resource
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+from benchmarks.processes import UNROT, cost_of
 from unrot.core.reply import Usage
 from unrot.core.task import Recipe
 from unrot.core.trial import Call, Setup, Trial
@@ -56,14 +54,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         rows, page = Path(folder, "results.jsonl"), Path(folder, "report.html")
         write_trials(rows, count)
-        command = [sys.executable, "-m", "unrot", "report", str(rows), "--html", str(page)]
-        started = time.perf_counter()
-        subprocess.run(command, check=True, capture_output=True)
-        wall = time.perf_counter() - started
+        cpu, wall, peak = cost_of([*UNROT, "report", rows, "--html", page], folder)
         stored, size = rows.stat().st_size, page.stat().st_size
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    cpu = used.ru_utime + used.ru_stime
-    peak = used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     print(f"{count:,} trials in {stored / 1e6:.0f} MB")
     print(f"{cpu:.1f} s of CPU, {wall:.1f} s in all, {peak:.0f} MiB; a page of {size / 1e6:.2f} MB")
     return int(cpu > MOST_SECONDS or size > MOST_BYTES)
