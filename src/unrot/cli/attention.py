@@ -25,13 +25,12 @@ def attention(
     as_json: o.Json = False,
 ) -> None:
     """Plot where an open model's attention goes as its context grows."""
-    flags = dict(locals())
-    del flags["as_json"]
+    settings = o.to_settings(locals())
 
     from unrot.api.attention import measure_attention
     from unrot.report.attention import print_attention
 
-    result = measure_attention(**o.to_settings(flags))
+    result = measure_attention(**settings)
     if as_json:
         print_json(result.to_dict())
     else:

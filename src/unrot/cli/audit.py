@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from unrot.cli import options
+from unrot.cli import options as o
 from unrot.cli.output import print_json, stderr, stdout
 
 
@@ -43,11 +43,11 @@ def audit(
             metavar="NAME", help="The model whose window and prices apply, if not the logs'."
         ),
     ] = None,
-    price: options.Price = None,
+    price: o.Price = None,
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the audit as one HTML page.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: o.Json = False,
 ) -> None:
     """Look for rot in agent logs. Calls no model, and nothing leaves the machine."""
     from unrot.api.audit import audit as audit_logs

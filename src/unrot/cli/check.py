@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from unrot.cli import options as o
 from unrot.cli.output import print_json
 
 
@@ -31,7 +32,7 @@ def check(
     allow_inconclusive: Annotated[
         bool, typer.Option("--allow-inconclusive", help="Exit with 0 if there is not enough data.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: o.Json = False,
 ) -> None:
     """Pass or fail a run in CI, and print why as Markdown. Calls no model."""
     from unrot.api.check import check as check_run

@@ -78,7 +78,7 @@ def measure(
     max_output_tokens: o.MaxOutput = None,
 ) -> None:
     """Find up to what length a model can be trusted. The same command again resumes."""
-    settings = o.to_settings({**locals(), "dry_run": None, "as_json": None})
+    settings = o.to_settings(locals())
 
     from unrot.api import measure as api
 

@@ -7,6 +7,8 @@ from typer import Option
 
 from unrot.core.errors import InputError
 
+_FOR_THE_COMMAND = ("dry_run", "as_json")  # not for the api
+
 
 def _text(flag: str, metavar: str, help: str) -> Any:
     return Option(flag, metavar=metavar, help=help, show_default=False)
@@ -105,7 +107,11 @@ def to_settings(flags: dict[str, Any]) -> dict[str, Any]:
     """Flags that were not given are left out, so that the api's defaults hold."""
     from unrot.api.settings import text_or_file
 
-    settings = {name: value for name, value in flags.items() if value not in (None, [], ())}
+    settings = {
+        name: value
+        for name, value in flags.items()
+        if name not in _FOR_THE_COMMAND and value not in (None, [], ())
+    }
     for name in ("system", "template"):
         if name in settings:
             settings[name] = text_or_file(settings[name], f"--{name}")

@@ -26,7 +26,7 @@ def questions(
     price: o.Price = None,
 ) -> None:
     """Draft questions from your documents, for you to review and then measure with."""
-    settings = o.to_settings({**locals(), "as_json": None})
+    settings = o.to_settings(locals())
 
     from unrot.api.questions import draft_questions
     from unrot.report.text import printable

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from unrot.cli import options as o
 from unrot.cli.output import print_json, stderr, stdout
 
 
@@ -32,7 +33,7 @@ def report(
             help="The share of the baseline that sets the effective length, if not the run's own.",
         ),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: o.Json = False,
 ) -> None:
     """Give the verdict on stored results, or compare several. Calls no model."""
     from rich.text import Text

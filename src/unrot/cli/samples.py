@@ -27,12 +27,12 @@ def samples(
     seed: o.Seed = None,
 ) -> None:
     """Export padded, labelled samples as training data for a classifier."""
-    flags = dict(locals())
+    settings = o.to_settings(locals())
 
     from unrot.api.samples import export_samples
     from unrot.report.text import printable
 
-    export = export_samples(**o.to_settings(flags))
+    export = export_samples(**settings)
     for warning in export.warnings:
         stderr().print(printable(f"Warning: {warning}"))
     print(printable(f"Wrote {export.rows:,} samples to {export.path}"))

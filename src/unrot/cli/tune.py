@@ -90,7 +90,7 @@ def tune(
     max_output_tokens: o.MaxOutput = None,
 ) -> None:
     """Find the strategy that helps at your working length, and write a policy to ship."""
-    settings = o.to_settings({**locals(), "dry_run": None, "as_json": None})
+    settings = o.to_settings(locals())
 
     from unrot.api import tune as api
     from unrot.report.text import printable
