@@ -7,13 +7,13 @@ import re
 from dataclasses import replace
 from itertools import pairwise
 from typing import ClassVar
-from uuid import UUID
 
 from pydantic import Field
 
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Request
 from unrot.core.task import Case, Recipe, Score
+from unrot.tasks.benchmark.words import random_uuid
 from unrot.tasks.facts.choosing import even_depths, shortest_length
 from unrot.tasks.haystack import Fact, HaystackTask
 from unrot.tasks.scoring import failure
@@ -86,7 +86,7 @@ class UuidChain(HaystackTask):
         return replace(score, metrics={"hops_followed": reached / self.hops})
 
     def _chain(self, rng: random.Random) -> list[str]:
-        return [str(UUID(int=rng.getrandbits(128), version=4)) for _ in range(self.hops + 1)]
+        return [random_uuid(rng) for _ in range(self.hops + 1)]
 
 
 def uuids_in(text: str) -> list[str]:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from string import Formatter
 from typing import Annotated, Any, ClassVar
-from uuid import UUID
 
 from pydantic import AfterValidator, Field, PrivateAttr
 
@@ -17,6 +16,7 @@ from unrot.core.request import Document, Request
 from unrot.core.task import Case, Placement, Recipe, Score, Task
 from unrot.core.tokens import CountedDocuments
 from unrot.formats.results.niah_rows import seed_of
+from unrot.tasks.benchmark.words import random_uuid
 from unrot.tasks.niah.haystack import Hay
 from unrot.tasks.niah.needles import Needle, assemble, place
 from unrot.tasks.niah.scores import niah_score, strict_score
@@ -179,7 +179,7 @@ class Uuid(NiahTask):
     question_template: _Text = "What is the secret code?"
 
     def puzzle(self, rng: random.Random) -> Puzzle:
-        code = _uuid(rng)
+        code = random_uuid(rng)
         needle = self.needle_template.format(uuid=code)
         return Puzzle([needle], self.question_template, code, {"uuid": code})
 
@@ -200,14 +200,10 @@ class UuidChain(NiahTask):
     )
 
     def puzzle(self, rng: random.Random) -> Puzzle:
-        chain = [_uuid(rng) for _ in range(self.chain_length)]
+        chain = [random_uuid(rng) for _ in range(self.chain_length)]
         links = [self.link_template.format(prev=a, next=b) for a, b in pairwise(chain)]
         question = self.question_template.format(start=chain[0])
         return Puzzle(links, question, chain[-1], {"chain": chain, "start": chain[0]})
-
-
-def _uuid(rng: random.Random) -> str:
-    return str(UUID(int=rng.getrandbits(128), version=4))
 
 
 NIAH_TASKS: dict[str, type[NiahTask]] = {t.name: t for t in (Single, Multi, Uuid, UuidChain)}
