@@ -48,6 +48,7 @@ class Call:
         documents = None if given.get("documents") is None else as_documents(given["documents"])
         self._inner = ClientModel(way.create, way.is_async, way.dialect, self._arguments)
         self._steps = [_beside_history(step) for step in setup.steps]
+        self.reads_replies = not all(map(_asks_once, setup.steps))
         self._edits: list[Edit] = []
         self._turn = self._managed_turn(bool(given.get("new_task")), given.get("conversation_id"))
         self._reading = None
@@ -56,7 +57,6 @@ class Call:
             self._reading = Reading(way.dialect, self._arguments, frame, documents)
             if not self._turn:
                 self._warn_of_length(self._reading.request)
-        self.reads_replies = not all(map(_asks_once, setup.steps))
         model = given.get("model")
         warn_of_model(
             policy.model, model if isinstance(model, str) else None, simulated=policy.simulated
@@ -123,7 +123,7 @@ class Call:
         if stored := next(filter(self._arguments.get, way.dialect.stored_history), None):
             warn(f"With {stored}= the server holds the history, so it is not managed. Send it all.")
             return None
-        has_one_reply = (self._arguments.get("n") or 1) == 1 and all(map(_asks_once, setup.steps))
+        has_one_reply = (self._arguments.get("n") or 1) == 1 and not self.reads_replies
         can_answer = setup.stream_tools if way.streams else not way.parses
         offer_tools = has_one_reply and can_answer
         return Turn(setup.conversation, way.dialect, self._inner, offer_tools, new_task, name)

@@ -78,13 +78,14 @@ class Filter(Rewrite):
             return kept, ["the question may name what it does not want, so metadata was not used"]
         notes, matched = [], set(kept)
         for field in self.by:
-            values = {value for document in request.documents for value in _values(document, field)}
+            held = {index: _values(document, field) for index, document in everything.items()}
+            values = {value for own in held.values() for value in own}
             wanted, named = self._wanted(values, question, request)
             if not named:
                 notes.append(_why_unused(field, values))
                 continue
-            fits = {i for i, d in everything.items() if wanted.intersection(_values(d, field))}
-            lacking = {i for i, d in everything.items() if not _values(d, field)}
+            fits = {index for index, own in held.items() if wanted.intersection(own)}
+            lacking = {index for index, own in held.items() if not own}
             matched &= fits | lacking
             if not matched & fits:
                 # The question may have been misread, and the answer may be in any document.
