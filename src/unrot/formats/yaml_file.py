@@ -11,7 +11,7 @@ from unrot.core.errors import InputError
 from unrot.formats.limits import MAX_NESTING, MAX_YAML_BYTES, MAX_YAML_NODES
 from unrot.formats.text import read_data_text
 
-_Loader: type[yaml.SafeLoader] = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+Loader: type[yaml.SafeLoader] = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TYPED_TAGS = ("bool", "int", "float", "timestamp", "value")
 
 
@@ -23,10 +23,10 @@ def read_yaml(path: str | Path, *, as_typed: bool = False, max_bytes: int = MAX_
     text = read_data_text(path, max_bytes)
     try:
         _check_size(text)
-        loader = _Loader(text)
+        loader = Loader(text)
         if as_typed:
             loader.yaml_constructors = loader.yaml_constructors | {  # type: ignore[misc]
-                f"tag:yaml.org,2002:{tag}": _Loader.construct_yaml_str for tag in _TYPED_TAGS
+                f"tag:yaml.org,2002:{tag}": Loader.construct_yaml_str for tag in _TYPED_TAGS
             }
         root = loader.get_single_node()
         if root is None:
@@ -51,7 +51,7 @@ def _check_size(text: str) -> None:
     anchors: dict[str | None, tuple[int, int, int]] = {}  # nodes, characters and depth
     opened: list[tuple[str | None, int, int]] = []
     heights = [0]  # of the tallest child so far, for each open collection
-    for event in yaml.parse(text, _Loader):
+    for event in yaml.parse(text, Loader):
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, nodes, characters))
             heights.append(0)

@@ -119,7 +119,7 @@ class Thread:
 
     def flush(self) -> None:
         if response := self.open:
-            if self._is_new and response.counted:
+            if self._is_new:
                 response.counted = self._is_new(response)
             self._listener.add(response)
         for given in self._waiting:

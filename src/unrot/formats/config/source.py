@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from unrot.core.errors import InputError
 from unrot.formats.limits import MAX_CONFIG_BYTES
 from unrot.formats.text import read_data_text
-from unrot.formats.yaml_file import read_yaml
+from unrot.formats.yaml_file import Loader, read_yaml
 
 # Their values go to the provider, so YAML's own types hold. All other scalars stay as typed.
 _FORWARDED = ("request", "params")
@@ -102,7 +102,7 @@ class Source:
     def _locate(self, keys: Keys) -> tuple[int | None, Keys]:
         """The line of the deepest key that is there. Pydantic's labels of unions are left out."""
         keys = [key for key in keys if not str(key).startswith("(")]
-        node = yaml.compose(read_data_text(self.path), _LOADER) if self.path else None
+        node = yaml.compose(read_data_text(self.path), Loader) if self.path else None
         line = None
         for key in keys:
             if isinstance(node, yaml.MappingNode):
@@ -112,9 +112,6 @@ class Source:
                 node = node.value[int(key)]
                 line = node.start_mark.line + 1
         return line, keys
-
-
-_LOADER: type[yaml.SafeLoader] = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def unknown(noun: str, given: object, known: Sequence[str]) -> str:

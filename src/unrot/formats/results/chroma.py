@@ -88,14 +88,15 @@ def _require(path: Path, rows: list[_Columns], *columns: str) -> None:
 
 
 def _needle(path: Path, rows: list[_Columns], model: str, variant: str | None) -> Imported:
+    questions = sorted({row.question for row in rows})
     setup = Setup(
         model=model,
         task="chroma-needle",
         task_options={"variant": variant} if variant else {},
-        inputs_digest=digest(sorted({row.question for row in rows})),
+        inputs_digest=digest(questions),
         source=_SOURCE,
     )
-    found = Imported(warnings=[ONE_NEEDLE] if len({row.question for row in rows}) == 1 else [])
+    found = Imported(warnings=[ONE_NEEDLE] if len(questions) == 1 else [])
     asked: Counter[object] = Counter()
     for place, row in enumerate(rows):
         cell = (row.approximate_input_length or 0, row.needle_depth or 0.0)
