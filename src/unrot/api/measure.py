@@ -9,7 +9,7 @@ from importlib.metadata import version
 from unrot.analysis.result import Result
 from unrot.analysis.summary import summarize
 from unrot.api.session import Session, confirm, open_session
-from unrot.api.settings import MOST_TRIALS, Settings, takes
+from unrot.api.settings import Settings, takes
 from unrot.core.errors import BudgetExhausted, InputError, UnrotError
 from unrot.core.sync import run_sync
 from unrot.core.trial import Trial
@@ -19,6 +19,7 @@ from unrot.experiment.forecast import Forecast, Forecaster
 from unrot.experiment.plan import Adaptive, Grid, Group, Plan, control_cells
 from unrot.experiment.runner import Ledger, Runner
 from unrot.experiment.store import Manifest
+from unrot.formats.limits import MOST_TRIALS
 
 _DEFAULT_SAMPLES = 20
 _RECORDED = (

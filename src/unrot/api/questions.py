@@ -9,9 +9,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from unrot.api.session import confirm, existing, load_env
+from unrot.api.session import confirm, existing, load_env, model_options
 from unrot.api.settings import Settings, checked
-from unrot.core.backend import Backend, ModelOptions, Price
+from unrot.core.backend import Backend
 from unrot.core.errors import CallFailed, InputError, UnrotError
 from unrot.core.reply import Model, Usage
 from unrot.core.request import Document
@@ -70,13 +70,7 @@ def draft_questions(
     given: dict[str, Any] = {"params": params, "price": price, "budget": budget, "seed": seed}
     settings = checked(Settings, model, base_url=base_url, api_key_env=api_key_env, **given)
     load_env()
-    options = ModelOptions(
-        base_url=base_url,
-        api_key_env=api_key_env,
-        params=params or {},
-        price=Price(*settings.price) if settings.price else None,
-    )
-    backend = open_model(model, options)
+    backend = open_model(model, model_options(settings))
     if backend.simulated:
         raise InputError(f"{backend.spec} is simulated and cannot write. Choose a real model.")
     file = DraftFile(Path(out).expanduser(), backend.spec)

@@ -20,6 +20,7 @@ from unrot.core.task import Inputs
 from unrot.core.tokens import Scale
 from unrot.experiment.budget import Budget, Purse
 from unrot.experiment.calibration import calibrate, needs_calibration
+from unrot.experiment.cells import scale_key
 from unrot.experiment.forecast import Forecast
 from unrot.experiment.meter import Meter
 from unrot.experiment.pacing import Pacer
@@ -57,7 +58,7 @@ class Session:
     def read_ledger(self) -> Ledger:
         """Call once: it charges the purse with what the stored trials cost."""
         ledger = Ledger(self.store, self.curves(), self.meter)
-        self._rescale(ledger.scales.get(_scale_key(group), Scale()) for group in self.groups)
+        self._rescale(ledger.scales.get(scale_key(bare.setup), Scale()) for bare, *_ in self.groups)
         return ledger
 
     @asynccontextmanager
@@ -185,10 +186,6 @@ def confirm(forecast: Forecast) -> None:
         ) from None
     if answer.strip().lower() not in ("y", "yes"):
         raise UnrotError("Nothing was sent.")
-
-
-def _scale_key(group: Group) -> str:
-    return group[0].setup.key("strategy", "judge")
 
 
 def _judge_options(settings: Settings, options: ModelOptions) -> ModelOptions:

@@ -18,7 +18,6 @@ from pydantic.json_schema import WithJsonSchema
 from unrot.core.errors import InputError, explain_invalid
 from unrot.core.specs import parse_tokens
 from unrot.formats.limits import LONGEST_LENGTH, MOST_VARIANTS
-from unrot.formats.limits import MOST_TRIALS as MOST_TRIALS
 from unrot.formats.text import read_text
 
 P = ParamSpec("P")

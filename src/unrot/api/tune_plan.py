@@ -9,7 +9,6 @@ from math import ceil, floor, log2
 from unrot.analysis.wording import about, count, dollars
 from unrot.api.arms import arm_with
 from unrot.api.session import Session
-from unrot.api.settings import MOST_TRIALS
 from unrot.api.tune_candidates import entries
 from unrot.api.tune_settings import FEWEST_TO_CONFIRM, TuneSettings
 from unrot.core.errors import InputError
@@ -21,6 +20,7 @@ from unrot.experiment.cells import DEFAULT_DEPTHS, GROUP_SIZE, Arm, Cell
 from unrot.experiment.forecast import Forecast, Forecaster
 from unrot.experiment.plan import Grid, control_cells
 from unrot.experiment.tuning import Candidate, Schedule
+from unrot.formats.limits import MOST_TRIALS
 
 _CHOOSE_ON = 30
 _SHARE_TO_CHOOSE_ON = 0.4

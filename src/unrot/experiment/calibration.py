@@ -8,7 +8,7 @@ from unrot.core.backend import Backend
 from unrot.core.errors import InputError, UnrotError
 from unrot.core.task import Recipe
 from unrot.core.tokens import Scale
-from unrot.experiment.cells import Arm, Cell
+from unrot.experiment.cells import Arm, Cell, scale_key
 from unrot.experiment.runner import Runner
 
 _SHORT, _GAP, _ROOM_FOR_REPLY = 200, 700, 64
@@ -50,7 +50,7 @@ async def calibrate(runner: Runner, arm: Arm) -> Scale:
     if len(points) == 2 and points[1][0] > points[0][0] + _GAP / 4 and points[1][1] <= points[0][1]:
         runner.maker.watch.usage_is_trusted = False  # the count does not depend on the prompt
         points = []
-    return runner.ledger.scales.setdefault(arm.setup.key("strategy", "judge"), _fit(points))
+    return runner.ledger.scales.setdefault(scale_key(arm.setup), _fit(points))
 
 
 def count_warnings(runner: Runner) -> list[str]:

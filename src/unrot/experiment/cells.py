@@ -59,6 +59,11 @@ def trial_id(curve: str, kind: TrialKind, recipe: Recipe) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
 
 
+def scale_key(setup: Setup) -> str:
+    """The curves of one task have the same prompts, whatever their strategy or judge."""
+    return setup.key("strategy", "judge")
+
+
 def build_case(task: Task, setup: Setup, recipe: Recipe) -> Case:
     """The recipe's length is in the model's tokens, and tasks count in ours."""
     length = max(setup.scale.to_counted(recipe.length), task.min_length)

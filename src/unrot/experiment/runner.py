@@ -11,7 +11,7 @@ from unrot.core.errors import RunStopped
 from unrot.core.task import Case, Outcome
 from unrot.core.trial import Trial, TrialKind
 from unrot.experiment.caching import families, stages
-from unrot.experiment.cells import Cell
+from unrot.experiment.cells import Cell, scale_key
 from unrot.experiment.meter import Meter
 from unrot.experiment.store import Store
 from unrot.experiment.trials import TrialMaker
@@ -58,7 +58,7 @@ class Ledger:
                 self.spent[curve] += left - (meter.purse.left or 0.0)
             meter.has_answered |= trial.reply is not None
             if trial.kind != "probe":
-                self.scales.setdefault(trial.setup.key("strategy", "judge"), trial.setup.scale)
+                self.scales.setdefault(scale_key(trial.setup), trial.setup.scale)
             if trial.kind == "trial" and trial.id not in seen:
                 seen.add(trial.id)
                 self.samples[curve, trial.recipe.length] += 1

@@ -47,14 +47,15 @@ async def run_sweep(
     sweep: NiahSweep, on_cell: Callable[[Trial], None], warn: Callable[[str], None]
 ) -> tuple[Result, int]:
     """The verdict on all of the run's rows, and how many are new. `warn` is told before a call."""
-    outcomes = Counter[str]()
+    outcomes, last = Counter[str](), ""
 
     def note(trial: Trial) -> None:
+        nonlocal last
         outcomes["answered" if trial.reply is not None else trial.outcome] += 1
-        failures[:] = failures if trial.reply is not None or trial.skipped else [trial.detail]
+        if trial.reply is None and not trial.skipped:
+            last = f" The last error: {trial.detail}"
         on_cell(trial)
 
-    failures: list[str] = []
     async with _open(sweep) as session:
         store = cast(NiahStore, session.store)
         store.on_cell = note
@@ -63,7 +64,6 @@ async def run_sweep(
             result = _summarize(sweep, session)
     has_answers = any(row.scored for curve in result.curves for row in curve.by_length)
     if outcomes and not outcomes["answered"] and (outcomes["error"] or not has_answers):
-        last = f" The last error: {failures[0]}" if failures else ""
         raise RunFailed(f"Every call failed. The same command asks them again.{last}", result)
     return result, store.written
 
