@@ -4,27 +4,24 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from typing import Any
 from urllib.parse import quote
-
-import httpx2
 
 from unrot.core.reply import Reply, StopReason, Usage
 from unrot.core.request import Message, Request, ToolCall
 from unrot.models.caching import with_breakpoints
 from unrot.models.discovery import Server, identify
 from unrot.models.endpoint import Endpoint
-from unrot.models.hosted import NO_KEY, HostedModel, SdkCall, response_of
 from unrot.models.openai_chat import content_text, declaration
 from unrot.models.prices import seller_at
+from unrot.models.sdk import SdkModel
 from unrot.models.wire import (
     Json,
-    Response,
     arguments_object,
     arguments_text,
     broken_reply,
     count_at,
     dig,
-    encode,
     object_at,
     objects_at,
     text_at,
@@ -43,7 +40,7 @@ _BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
 _BROKEN_OFF = ("pause_turn", "server_timeout", "compaction", "schema_enforcement_failed")
 
 
-class AnthropicMessages(HostedModel):
+class AnthropicMessages(SdkModel):
     default_url = "https://api.anthropic.com"
     url_variables = ("ANTHROPIC_BASE_URL",)
     key_variables: tuple[str, ...] = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
@@ -124,38 +121,16 @@ class AnthropicMessages(HostedModel):
             raise broken_reply("the stream ended before the reply did")
         return body | {"content": list(blocks.values()), "usage": usage}
 
-    def connect(self, http: httpx2.AsyncClient) -> None:
+    def import_sdk(self) -> tuple[type[Any], type[Any]]:
         import anthropic
 
-        self._client = anthropic.AsyncAnthropic(
-            api_key=self.key or NO_KEY,
-            base_url=self.endpoint.url,
-            default_headers=self.auth_headers | self.headers,
-            default_query=self.endpoint.query,
-            timeout=http.timeout,
-            max_retries=0,
-            http_client=http,
-        )
+        return anthropic.AsyncAnthropic, anthropic.APIStatusError
 
     @property
     def auth_headers(self) -> dict[str, str]:
         # Compatible servers may know only the header of the API's earlier versions.
         older = {"X-Api-Key": self.key} if self.key and not self.is_official else {}
         return super().auth_headers | older
-
-    async def send(self, payload: Json) -> Response:
-        return await self.through_sdk(
-            lambda sdk: sdk.post(self.route, cast_to=httpx2.Response, content=encode(payload))
-        )
-
-    async def through_sdk(self, call: SdkCall) -> Response:
-        import anthropic
-
-        try:
-            response = await call(self._client)
-        except anthropic.APIStatusError as error:
-            response = error.response
-        return response_of(response)
 
     async def discover(self) -> Server:
         models = f"{self.endpoint.url}/v1/models"

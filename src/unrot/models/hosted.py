@@ -7,7 +7,7 @@ import json
 import re
 import ssl
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any, ClassVar
@@ -281,9 +281,6 @@ class HostedModel(Backend):
 def tls_context() -> ssl.SSLContext:
     """Loading the certificates takes 30 ms, which each new client would otherwise pay."""
     return httpx2.create_ssl_context()
-
-
-SdkCall = Callable[[Any], Awaitable[httpx2.Response]]  # takes the SDK's client
 
 
 def response_of(response: httpx2.Response) -> Response:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import ClassVar
-
-import httpx2
+from typing import Any, ClassVar
 
 from unrot.core.backend import ModelOptions
 from unrot.core.reply import Usage
@@ -13,9 +11,9 @@ from unrot.core.request import Request
 from unrot.core.tokens import OfflineTokenizer
 from unrot.models.caching import with_breakpoints
 from unrot.models.discovery import Server, from_model_list, identify
-from unrot.models.hosted import NO_KEY, HostedModel, SdkCall, response_of
 from unrot.models.prices import seller_at
-from unrot.models.wire import Json, Response, count_at, dig, encode
+from unrot.models.sdk import SdkModel
+from unrot.models.wire import Json, count_at, dig
 
 _OPENAI_REASONER = re.compile(r"(?:^|/|ft:)(?:o\d|gpt-(?:[5-9]|\d\d(?!-turbo))(?!.*chat))")
 _OTHER_REASONER = re.compile(
@@ -25,12 +23,11 @@ _EXPLICIT = {"mode": "explicit"}
 _CL100K = re.compile(r"gpt-(?:3\.?5|4(?:$|-))")
 
 
-class OpenAIBase(HostedModel):
+class OpenAIBase(SdkModel):
     default_url = "https://api.openai.com/v1"
     url_variables: ClassVar[tuple[str, ...]] = ("OPENAI_BASE_URL",)
     key_variables: tuple[str, ...] = ("OPENAI_API_KEY",)
     seller = "openai"
-    route: ClassVar[str]
 
     def __init__(self, spec: str, options: ModelOptions) -> None:
         super().__init__(spec, options)
@@ -73,33 +70,10 @@ class OpenAIBase(HostedModel):
         refused = "prompt_cache_options" in self.params.refused
         return self.is_openai_reasoner and not refused and self.charges_for_cache_writes
 
-    def connect(self, http: httpx2.AsyncClient) -> None:
+    def import_sdk(self) -> tuple[type[Any], type[Any]]:
         import openai
 
-        self._client = openai.AsyncOpenAI(
-            api_key=self.key or NO_KEY,
-            base_url=self.endpoint.url,
-            default_headers=self.auth_headers | self.headers,
-            default_query=self.endpoint.query,
-            timeout=http.timeout,
-            max_retries=0,
-            http_client=http,
-        )
-
-    async def send(self, payload: Json) -> Response:
-        # The typed methods copy a long prompt, and raise on the shapes that other servers give.
-        return await self.through_sdk(
-            lambda sdk: sdk.post(self.route, cast_to=httpx2.Response, content=encode(payload))
-        )
-
-    async def through_sdk(self, call: SdkCall) -> Response:
-        import openai
-
-        try:
-            response = await call(self._client)
-        except openai.APIStatusError as error:
-            response = error.response
-        return response_of(response)
+        return openai.AsyncOpenAI, openai.APIStatusError
 
     async def discover(self) -> Server:
         models = f"{self.endpoint.url}/models"

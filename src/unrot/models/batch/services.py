@@ -10,10 +10,8 @@ from typing import IO, Any, ClassVar
 import httpx2
 
 from unrot.core.errors import ProviderUnusable
-from unrot.models.anthropic_messages import AnthropicMessages
 from unrot.models.batch.journal import Entry
-from unrot.models.hosted import SdkCall
-from unrot.models.openai_base import OpenAIBase
+from unrot.models.sdk import SdkCall, SdkModel
 from unrot.models.wire import (
     Json,
     Response,
@@ -38,7 +36,7 @@ class Service(ABC):
     most_requests: ClassVar[int]
     most_bytes: ClassVar[int]
 
-    def __init__(self, model: OpenAIBase | AnthropicMessages) -> None:
+    def __init__(self, model: SdkModel) -> None:
         self.model = model
 
     @abstractmethod
