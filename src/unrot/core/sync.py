@@ -1,11 +1,12 @@
-"""Run async code from plain code, a notebook's running event loop included."""
+"""Run async code from plain code, a notebook's running event loop included, and the reverse."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
+from threading import Thread
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -19,6 +20,23 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
     else:
         return _run_in_thread(work)
     return asyncio.run(work)
+
+
+async def in_daemon_thread(call: Callable[[], T]) -> T:
+    """Unlike `asyncio.to_thread`, a call that hangs cannot keep Ctrl-C from ending the run."""
+    future: Future[T] = Future()
+
+    def work() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(call())
+            except StopIteration:  # a future cannot carry it
+                future.set_exception(RuntimeError("StopIteration"))
+            except BaseException as error:
+                future.set_exception(error)
+
+    Thread(target=copy_context().run, args=(work,), daemon=True).start()
+    return await asyncio.wrap_future(future)
 
 
 def _run_in_thread(work: Coroutine[Any, Any, T]) -> T:

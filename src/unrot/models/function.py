@@ -7,10 +7,7 @@ import functools
 import inspect
 import os
 import re
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
-from contextvars import copy_context
 from typing import Any
 
 from unrot.core.backend import Backend, ModelOptions
@@ -18,6 +15,7 @@ from unrot.core.errors import CallFailed, InputError, ProviderUnusable, UnrotErr
 from unrot.core.imports import import_object
 from unrot.core.reply import Reply
 from unrot.core.request import Request
+from unrot.core.sync import in_daemon_thread
 from unrot.models.endpoint import redact
 from unrot.models.function_source import fingerprint
 
@@ -53,7 +51,7 @@ class FunctionModel(Backend):
         call = functools.partial(self._function, *self._arguments(request), **self.options.params)
         try:
             async with asyncio.timeout(self.options.timeout) as deadline:
-                result = call() if self._is_async else await _in_thread(call)
+                result = call() if self._is_async else await in_daemon_thread(call)
                 if inspect.isawaitable(result):
                     result = await result
         except UnrotError:
@@ -114,20 +112,3 @@ def _question_and_documents(second: inspect.Parameter, request: Request) -> tupl
 
 def _is_text(parameter: inspect.Parameter) -> bool:
     return parameter.annotation in (str, "str")
-
-
-async def _in_thread(call: Callable[[], Any]) -> Any:
-    """In a daemon thread, so that a function that hangs cannot keep Ctrl-C from ending the run."""
-    future: Future[Any] = Future()
-
-    def work() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(call())
-            except StopIteration:  # a future cannot carry it
-                future.set_exception(RuntimeError("StopIteration"))
-            except BaseException as error:
-                future.set_exception(error)
-
-    threading.Thread(target=copy_context().run, args=(work,), daemon=True).start()
-    return await asyncio.wrap_future(future)

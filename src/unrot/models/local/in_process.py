@@ -5,14 +5,15 @@ from __future__ import annotations
 import asyncio
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from threading import Event, Lock, Thread
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event, Lock
 from typing import Any, TypeVar
 
 from unrot.core.backend import Backend, ModelOptions
 from unrot.core.errors import ContextOverflow, InputError, ProviderUnusable
 from unrot.core.reply import Reply, Usage
 from unrot.core.request import Request
+from unrot.core.sync import in_daemon_thread
 from unrot.encoders.hub import revision
 from unrot.models.chat_tokenizer import ChatTokenizer
 
@@ -58,12 +59,12 @@ class InProcessModel(Backend):
 
     async def describe(self) -> None:
         if not self._revision:
-            await _in_background(self._describe)
+            await in_daemon_thread(self._describe)
 
     async def start(self) -> None:
         await self.describe()
         if not self._loaded:
-            await _in_background(self._start)
+            await in_daemon_thread(self._start)
 
     async def close(self) -> None:
         if self._loaded:
@@ -135,19 +136,3 @@ class InProcessModel(Backend):
             usage=Usage(len(prompt), len(written) + ended, cached),
             stop_reason="stop" if ended else "output_cap",
         )
-
-
-async def _in_background(work: Callable[[], None]) -> None:
-    """On a daemon thread, so that Ctrl-C does not wait for a download to end."""
-    done: Future[None] = Future()
-    done.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            work()
-            done.set_result(None)
-        except BaseException as error:
-            done.set_exception(error)
-
-    Thread(target=run, daemon=True).start()
-    await asyncio.wrap_future(done)
