@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.processes import UNROT, cost_of
+from tests.support.niah import MODEL
 from tests.support.server import MockServer
 
 LENGTHS = ",".join(str(round(2_000 + step * 998_000 / 7)) for step in range(8))
@@ -29,12 +30,7 @@ for length in map(int, sys.argv[2].split(",")):
 
 
 def write_configs(folder, corpus, lengths):
-    model = {
-        "id": "mock",
-        "runtime": {"sdk": "openai-python", "api": "chat_completions"},
-        "client": {"api_key_env": "OPENAI_API_KEY"},
-        "request": {"model": "mock", "max_tokens": 256},
-    }
+    model = MODEL | {"request": {"model": "mock", "max_tokens": 256}}
     run = {
         "run_name": "speed",
         "model": "model.yaml",
@@ -71,16 +67,12 @@ def main():
         for book in (given.data / "corpus").glob("*.txt"):
             Path(corpus, book.name).write_bytes(book.read_bytes())
         grid = ["--lengths", given.lengths, "--depths", ",".join(map(str, DEPTHS)), "--samples", 11]
+        measuring = [*UNROT, "measure", "--model", "openai:mock", "--docs", corpus, *grid]
+        measuring += ["--no-controls", "--yes", "--concurrency", 1]
         commands = {
             "bare OpenAI SDK": [sys.executable, "-c", BARE_SDK, corpus, given.lengths],
-            "unrot measure": [
-                *(*UNROT, "measure", "--model", "openai:mock", "--docs", corpus, *grid),
-                *("--no-controls", "--yes", "--concurrency", 1, "--out", "results.jsonl"),
-            ],
-            "unrot measure, with its report": [
-                *(*UNROT, "measure", "--model", "openai:mock", "--docs", corpus, *grid),
-                *("--no-controls", "--yes", "--concurrency", 1),
-            ],
+            "unrot measure": [*measuring, "--out", "results.jsonl"],
+            "unrot measure, with its report": measuring,
             "unrot run": [*UNROT, "run", "run.yaml"],
             "needlehaystack": given.niah and [given.niah, "run", "run.yaml"],
         }

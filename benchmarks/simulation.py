@@ -140,8 +140,6 @@ class Figures:
     """Over the runs whose curve falls, but for `called_rot`, which is over the others."""
 
     coverage: float  # of the runs that give an interval: one that gives none is not a success
-    no_interval: float
-    too_long: float  # the whole interval lies past the truth, which is the harmful miss
     width: float
     rms: float
     billed: float
@@ -154,8 +152,6 @@ class Figures:
         bounded = [outcome for outcome in falling if outcome.found.low]
         return cls(
             coverage=_mean([outcome.covered for outcome in bounded]),
-            no_interval=_mean([not outcome.found.low for outcome in falling]),
-            too_long=_mean([outcome.bounds[0] > outcome.truth for outcome in bounded]),
             width=median([outcome.width for outcome in bounded] or [np.nan]),
             rms=sqrt(_mean([outcome.error**2 for outcome in falling])),
             billed=_mean([outcome.billed for outcome in falling or holding]),

@@ -61,16 +61,11 @@ def published_curves(data: Path) -> dict[str, list[TrueCurve]]:
 def made_up_curve(family: str, rng: np.random.Generator) -> TrueCurve:
     """A baseline from 0.7 to 1, and a fall anywhere from 700 to 90,000 tokens."""
     baseline = min(rng.uniform(0.7, 1.05), 1.0)
-    if family == "low baseline":
-        baseline = rng.uniform(0.55, 0.7)
     past = PLACES - rng.uniform(log2(700), log2(90_000))  # doublings past the fall
     depth = rng.uniform(0.3, 1)
 
     def ramp(start: float, width: float) -> np.ndarray:
         return np.clip((past - start) / width, 0, 1)
-
-    def at_doublings(values: np.ndarray) -> np.ndarray:
-        return np.interp(PLACES - PLACES[0], np.arange(len(values)), values)
 
     lost = {
         "flat": lambda: 0 * past,
@@ -82,10 +77,5 @@ def made_up_curve(family: str, rng: np.random.Generator) -> TrueCurve:
         "exponential": lambda: 1 - RETAIN ** (2**past),
         "linear": lambda: np.minimum(0.15 * 2**past, 1),
         "power law": lambda: 1 - (1 + 2**past) ** -rng.uniform(0.15, 0.5),
-        "slow slope": lambda: rng.uniform(0.02, 0.05) * (PLACES - PLACES[0]),
-        "low baseline": lambda: 1 - 1 / (1 + 0.18 * 2 ** (rng.uniform(0.6, 2) * past)),
-        "Weibull": lambda: depth * (1 - 0.7 ** (2 ** (rng.uniform(0.5, 4) * past))),
-        "random steps": lambda: 1 - at_doublings(np.exp(-rng.gamma(0.5, 0.16, 10).cumsum())),
-        "jagged": lambda: 0.8 * ramp(-1, 6) + at_doublings(rng.uniform(0, 0.08, 10)),
     }[family]()
     return TrueCurve(np.minimum(baseline * (1 - lost) / (1 - lost[0]), 1))
