@@ -67,8 +67,7 @@ def test_examples_run(page, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
     namespace = {"__name__": "__main__"}
     with MockServer(answer_from_examples) as server:
-        for name, value in server.env.items():
-            monkeypatch.setenv(name, value)
+        server.set_env(monkeypatch)
         for mark, detail, language, block in BLOCK.findall(page.read_text(encoding="utf-8")):
             assert mark in ("", "file", "not run")
             if mark == "file":

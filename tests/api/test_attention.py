@@ -1,16 +1,14 @@
-import json
 import re
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
+from tests.support.cli import unrot
 from tests.support.tiny_models import write_tiny_llama
 from unrot.analysis.attention import read_attention
 from unrot.api.attention import measure_attention
-from unrot.cli.app import app
 from unrot.core.errors import InputError
 from unrot.core.request import Document, Request
 from unrot.core.task import Case, Placement
@@ -61,8 +59,8 @@ def test_the_profile_shows_the_fillers_shape_whatever_it_is():
 def test_the_command_gives_figures_and_a_plot(model):
     command = ["attention", "--model", model, "--task", "needle:distractors=1"]
     command += ["--lengths", "1k,600", "--samples", "2", "--system", "Be brief."]
-    run = CliRunner().invoke(app, [*command, "--json"])
-    rows = json.loads(run.stdout)["by_length"]
+    run = unrot(*command, "--json")
+    rows = run.json["by_length"]
     assert [row["length"] for row in rows] == [600, 1000]
     for row in rows:
         assert sum(part["share"] for part in row["parts"].values()) == pytest.approx(1)
@@ -71,8 +69,8 @@ def test_the_command_gives_figures_and_a_plot(model):
         assert (row["scored"], row["score"]) == (2, 0)  # random weights
     assert Path("attention.png").read_bytes().startswith(b"\x89PNG")
 
-    run = CliRunner().invoke(app, [*command, "--out", "plot.svg"])
-    assert f"{rows[0]['parts']['evidence']['share']:.1%}" in run.stdout
+    run = unrot(*command, "--out", "plot.svg")
+    assert f"{rows[0]['parts']['evidence']['share']:.1%}" in run.out
     assert "Distractors" in ElementTree.parse("plot.svg").getroot().itertext()
 
 

@@ -1,14 +1,12 @@
 import csv
-import json
 import re
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
+from tests.support.cli import unrot
 from tests.support.server import Fault, MockServer
 from unrot.api.questions import draft_questions
-from unrot.cli.app import app
 from unrot.core.errors import InputError, UnrotError
 from unrot.formats.questions import read_questions
 
@@ -35,18 +33,18 @@ def lockers():
 
 def run(server, *flags, command="questions", **options):
     base = [command, "--docs", "docs", "--model", "openai:writer"]
-    return CliRunner().invoke(app, [*base, *flags], env=server.env, **options)
+    return unrot(*base, *flags, env=server.env, **options)
 
 
 @pytest.mark.parametrize("out", ["new/drafts.csv", "drafts.jsonl"])
 def test_drafts_are_marked_and_measure_reads_them(out):
     with MockServer(respond=writer) as server:
         result = run(server, "--count", "5", "--out", out, "--yes", "--json")
-        assert result.exit_code == 0, result.output
-        assert json.loads(result.stdout)["usage"]["calls"] == len(server.requests) == 15
+        assert result.code == 0, result.err
+        assert result.json["usage"]["calls"] == len(server.requests) == 15
         grid = ["--questions", out, "--lengths", "300", "--samples", "5", "--yes", "--json"]
         measured = run(server, *grid, command="measure")
-    assert json.loads(measured.stdout)["curves"][0]["by_length"][0]["score"] == 1
+    assert measured.json["curves"][0]["by_length"][0]["score"] == 1
     assert Path(out).read_text(encoding="utf-8").count("model-written by openai:writer") == 5
     for question in read_questions(out):
         assert question.evidence == (Path("docs", question.source).read_text(encoding="utf-8"),)
@@ -84,11 +82,11 @@ def test_drafts_that_do_not_test_reading_are_rejected(draft, answer, reason):
 
 def test_nothing_is_sent_without_consent_or_over_an_existing_file():
     with MockServer(respond=writer) as server:
-        declined = run(server, input="n\n")
-        assert declined.exit_code == 1 and "calls" in declined.stderr
+        declined = run(server, stdin="n\n")
+        assert declined.code == 1 and "calls" in declined.err
         assert not Path("questions.csv").exists()
         Path("questions.csv").write_text("mine")
-        assert run(server, "--yes").exit_code == 2
+        assert run(server, "--yes").code == 2
         assert server.requests == []
     assert Path("questions.csv").read_text() == "mine"
 
@@ -97,15 +95,15 @@ def test_the_budget_stops_it_and_what_was_paid_for_is_kept():
     with MockServer(respond=writer) as server:
         result = run(server, "--budget", "1500", "--yes", "--json")
         assert sum(seen.tokens for seen in server.requests) <= 1500
-    report = json.loads(result.stdout)
-    assert result.exit_code == 1 and "budget" in report["stopped"]
+    report = result.json
+    assert result.code == 1 and "budget" in report["stopped"]
     assert 0 < report["written"] == len(read_questions("questions.csv")) < 8
 
 
 def test_a_bad_key_stops_it_at_once():
     with MockServer(intercept=lambda seen: Fault(401)) as server:
         result = run(server, "--yes")
-        assert result.exit_code == 1 and len(server.requests) <= 4
+        assert result.code == 1 and len(server.requests) <= 4
     assert not Path("questions.csv").exists()
 
 

@@ -3,16 +3,12 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
+from tests.support.cli import unrot
+from tests.support.lockers import stored
 from unrot.api.samples import export_samples
-from unrot.cli.app import app
 from unrot.core.errors import InputError
 from unrot.core.tokens import OFFLINE
-
-
-def read(path):
-    return [json.loads(line) for line in Path(path).read_text().splitlines()]
 
 
 def test_every_text_is_exported_at_every_length():
@@ -20,10 +16,10 @@ def test_every_text_is_exported_at_every_length():
     lines = [json.dumps({"text": text, "label": label}) for text, label in texts.items()]
     Path("texts.jsonl").write_text("\n".join(lines))
     command = "samples --questions texts.jsonl --lengths 200,1k --out new/train.jsonl"
-    run = CliRunner().invoke(app, command)
-    assert (run.exit_code, run.stdout) == (0, f"Wrote 12 samples to {Path('new/train.jsonl')}\n")
+    run = unrot(*command.split())
+    assert (run.code, run.out) == (0, f"Wrote 12 samples to {Path('new/train.jsonl')}\n")
     found = Counter()
-    for row in read("new/train.jsonl"):
+    for row in stored("new/train.jsonl"):
         (text,) = [text for text in texts if text in row["text"]]
         assert row["label"] == texts[text]
         assert row["length"] - 90 < OFFLINE.count(row["text"]) <= row["length"]
@@ -33,7 +29,7 @@ def test_every_text_is_exported_at_every_length():
 
 def test_chat_rows_hold_the_prompt_and_end_with_the_label():
     export = export_samples("m.jsonl", task="monitor", lengths=[300], samples=2, chat=True)
-    chats = [row["messages"] for row in read(export.path)]
+    chats = [row["messages"] for row in stored(export.path)]
     assert all("Rule: Never" in chat[0]["content"] for chat in chats)
     assert {chat[-1]["content"] for chat in chats} == {"violation", "compliant"}
 

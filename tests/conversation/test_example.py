@@ -23,8 +23,7 @@ def test_the_example_agent_reads_more_than_fits_and_answers_from_its_archive(mon
         return body["messages"][-1]["content"]
 
     with MockServer(respond, window=1000) as server:
-        for name, value in server.env.items():
-            monkeypatch.setenv(name, value)
+        server.set_env(monkeypatch)
         monkeypatch.setattr(sys, "argv", ["agent.py", QUESTION, "--budget", "1000"])
         runpy.run_path(str(EXAMPLE), run_name="__main__")
 

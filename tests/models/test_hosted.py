@@ -250,8 +250,7 @@ def test_a_dry_run_imports_no_sdk():
 
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
 def test_the_address_comes_from_the_environment_unless_given(server, monkeypatch, provider):
-    for name, value in server.env.items():
-        monkeypatch.setenv(name, value)
+    server.set_env(monkeypatch)
     with MockServer() as other:
         from_environment, given = open_model(f"{provider}:x"), model_at(other, f"{provider}:x")
         ask(from_environment), ask(given)

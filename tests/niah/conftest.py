@@ -7,8 +7,7 @@ from tests.support.server import MockServer
 @pytest.fixture
 def server(monkeypatch):
     with MockServer(solve) as mock:
-        for name, value in mock.env.items():
-            monkeypatch.setenv(name, value)
+        mock.set_env(monkeypatch)
         yield mock
 
 

@@ -226,8 +226,7 @@ def test_a_manage_step_sends_what_it_sent_when_measured(server, is_async, option
             await parse_strategy(spec)(model)(request)
 
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in server.env.items():
-            patch.setenv(name, value)
+        server.set_env(patch)
         asyncio.run(measure())
     measured = [seen.body["messages"] for seen in server.requests]
     server.requests.clear()

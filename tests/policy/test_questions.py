@@ -33,8 +33,7 @@ def test_answer_takes_what_measure_takes(server, monkeypatch):
     async def pipeline(question, documents):
         return read_locker(" ".join([*documents, question]))
 
-    for name, value in server.env.items():
-        monkeypatch.setenv(name, value)
+    server.set_env(monkeypatch)
     for model in ("openai:mock", "anthropic:mock", read_locker, pipeline):
         reply = RETRIEVE.answer(QUESTION, DOCUMENTS, model)
         assert reply.text == "70259" and reply.edits[0].dropped

@@ -7,8 +7,7 @@ from tests.support.server import MockServer
 @pytest.fixture
 def server(monkeypatch):
     with MockServer(read_locker) as server:
-        for name, value in server.env.items():
-            monkeypatch.setenv(name, value)
+        server.set_env(monkeypatch)
         yield server
 
 

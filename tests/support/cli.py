@@ -21,9 +21,9 @@ class Ran:
         return json.loads(self.out)
 
 
-def unrot(*args, stdin=None):
+def unrot(*args, stdin=None, env=None):
     """Any exception that would have been a traceback fails the test."""
-    result = CliRunner().invoke(app, [str(arg) for arg in args], stdin, catch_exceptions=False)
+    result = CliRunner().invoke(app, [str(arg) for arg in args], stdin, env, catch_exceptions=False)
     return Ran(result.exit_code, result.stdout, result.stderr)
 
 

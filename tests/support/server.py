@@ -100,6 +100,10 @@ class MockServer:
             "ANTHROPIC_API_KEY": key,
         }
 
+    def set_env(self, monkeypatch):
+        for name, value in self.env.items():
+            monkeypatch.setenv(name, value)
+
     def script(self, *faults, times=1):
         """The next calls meet these, in order. None lets one call through."""
         self._faults.extend(faults * times)

@@ -1,4 +1,3 @@
-import asyncio
 import re
 from collections import Counter
 from dataclasses import replace
@@ -9,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.benchmark_solvers import SOLVERS
+from tests.support.scoring import score
 from unrot.core.errors import InputError
-from unrot.core.reply import Reply
 from unrot.core.task import Inputs, Recipe
 from unrot.core.tokens import OFFLINE
 from unrot.models import load_tokenizer
@@ -23,10 +22,6 @@ INPUTS = Inputs()
 @cache
 def opened(spec):
     return open_task(spec, INPUTS)
-
-
-def score(task, case, text):
-    return asyncio.run(task.score(case, Reply(text)))
 
 
 def check(spec, task, recipe):

@@ -1,4 +1,3 @@
-import asyncio
 import csv
 import json
 from pathlib import Path
@@ -8,6 +7,7 @@ import pyarrow.parquet
 import pytest
 
 from tests.support.benchmark_solvers import key_value
+from tests.support.scoring import score
 from unrot.core.errors import InputError
 from unrot.core.reply import Reply
 from unrot.core.task import Recipe
@@ -29,10 +29,6 @@ def save(name, rows):
         lines = map(json.dumps, rows if path.suffix == ".jsonl" else [rows])
         path.write_text("\n".join(lines))
     return name
-
-
-def score(task, case, text, judge=None):
-    return asyncio.run(task.score(case, Reply(text), judge))
 
 
 def prose(number):

@@ -1,12 +1,11 @@
-import asyncio
 import re
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from tests.support.scoring import score
 from unrot.core.errors import InputError
-from unrot.core.reply import Reply
 from unrot.core.task import Inputs, Recipe
 from unrot.tasks.registry import open_task
 
@@ -19,10 +18,6 @@ def bare(task, item):
 
 def with_label(task, label):
     return next(case for item in range(9) if (case := bare(task, item)).answers == (label,))
-
-
-def score(task, case, text, **details):
-    return asyncio.run(task.score(case, Reply(text, details=details)))
 
 
 def own_task(rows, options=""):

@@ -1,11 +1,10 @@
-import asyncio
 import json
 from pathlib import Path
 
 import pytest
 
+from tests.support.scoring import score
 from unrot.core.errors import InputError
-from unrot.core.reply import Reply
 from unrot.core.task import Recipe
 from unrot.core.tokens import OFFLINE
 from unrot.tasks.registry import open_task
@@ -28,10 +27,6 @@ NEEDLE = {
 def with_data(*needles, options=""):
     Path("set.json").write_text(json.dumps(needles))
     return open_task(f"needle-latent:data=set.json{options}")
-
-
-def score(task, case, text):
-    return asyncio.run(task.score(case, Reply(text)))
 
 
 def test_one_and_two_hops_ask_about_the_same_facts():

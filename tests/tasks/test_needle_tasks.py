@@ -1,11 +1,10 @@
-import asyncio
 import re
 from collections import Counter
 
 import pytest
 
+from tests.support.scoring import score
 from unrot.core.errors import InputError
-from unrot.core.reply import Reply
 from unrot.core.task import Inputs, Recipe
 from unrot.core.tokens import OFFLINE
 from unrot.tasks.facts.kinds import KINDS
@@ -32,10 +31,6 @@ def cases(spec, count, length=1_000, **recipe):
     task = open_task(spec, INPUTS)
     recipes = [Recipe(item, length, DEPTHS[item % 5], **recipe) for item in range(count)]
     return task, [task.build(each) for each in recipes]
-
-
-def score(task, case, text):
-    return asyncio.run(task.score(case, Reply(text)))
 
 
 def pattern(template, name):

@@ -18,8 +18,7 @@ def server(monkeypatch):
         return hit, 0
 
     with MockServer(read_locker, cache=cache) as running:
-        for name, value in running.env.items():
-            monkeypatch.setenv(name, value)
+        running.set_env(monkeypatch)
         yield running
 
 

@@ -21,8 +21,7 @@ def rots(prompt):
 def server(monkeypatch):
     write_questions(count=30)
     with MockServer(rots) as running:
-        for name, value in running.env.items():
-            monkeypatch.setenv(name, value)
+        running.set_env(monkeypatch)
         yield running
 
 
