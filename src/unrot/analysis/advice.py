@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from unrot.analysis.findings import UNANSWERED, Findings
+from unrot.analysis.tallies import total_outcomes
 from unrot.analysis.verdict import main_cause
 from unrot.analysis.wording import UNSCORED, at_least, failures, listed, percent
 from unrot.core.trial import Setup
@@ -27,7 +28,7 @@ _REMEDIES = {
 
 
 def cautions(found: Findings) -> list[str]:
-    outcomes = sum((Counter(row.outcomes) for row in found.rows), Counter[str]())
+    outcomes = total_outcomes(found.rows)
     told = [_unscored(found, outcomes), *_controls(found)]
     if found.fit.irregular:
         told.append(

@@ -10,12 +10,10 @@ from typing import Any
 
 from unrot.analysis.collect import Bill, Point, Series
 from unrot.analysis.intervals import paired_interval
-from unrot.analysis.pairing import Kind, families, pair_trials
+from unrot.analysis.pairing import Kind, Pair, families, pair_trials
 from unrot.analysis.result import Comparison, Finding, LengthGain, TrialCost
 from unrot.analysis.tallies import grouped, well_scored
 from unrot.analysis.wording import UNSCORED, count, percent, points, span
-
-Pair = tuple[Point, Point]
 
 _STRIKING = 0.5  # a difference worth a closer look, even where it may be noise
 

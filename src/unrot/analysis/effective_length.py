@@ -6,18 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from math import ceil, log, log2
 from statistics import NormalDist
-from typing import Literal
 
 import numpy as np
 
 from unrot.analysis.evidence import Evidence, Floats, Observation, weigh
 from unrot.analysis.posterior import Posterior, draw_curves
+from unrot.analysis.result import Status
 
 __all__ = ["Estimate", "Observation", "Status", "estimate"]
-
-Status = Literal[
-    "estimated", "beyond_tested", "below_tested", "baseline_too_weak", "insufficient_data"
-]
 
 _TAIL = 0.025
 _STEEP = 0.25  # a fall of this share of the baseline between two lengths may be a cliff

@@ -58,8 +58,7 @@ def find(series: Series, retain: float) -> Findings:
     points, chance = list(series.trials.values()), series.setup.chance
     fit, strict = _fit(points, retain, chance), None
     if any(point.outcome in UNANSWERED for point in points):
-        failed = [p._replace(score=0.0) if p.outcome in UNANSWERED else p for p in points]
-        strict = _fit(failed, retain, chance)
+        strict = _fit([unanswered_as_failed(point) for point in points], retain, chance)
         if (strict.status, about(claim(strict))) == (fit.status, about(claim(fit))):
             strict = None
     controls = by_control(series.controls.values())
@@ -67,6 +66,10 @@ def find(series: Series, retain: float) -> Findings:
     if fit.status == "baseline_too_weak" and found.fell_before_baseline:
         return replace(found, fit=replace(fit, status="below_tested", high=fit.baseline_length))
     return found
+
+
+def unanswered_as_failed(point: Point) -> Point:
+    return point._replace(score=0.0) if point.outcome in UNANSWERED else point
 
 
 def claim(fit: Estimate) -> int:

@@ -10,11 +10,10 @@ from typing import Literal
 
 import numpy as np
 
-from unrot.analysis.collect import Point
 from unrot.analysis.effective_length import Estimate, weakest_baseline
-from unrot.analysis.findings import UNANSWERED, Findings
+from unrot.analysis.findings import Findings, unanswered_as_failed
 from unrot.analysis.intervals import Interval, paired_interval
-from unrot.analysis.pairing import pair_trials
+from unrot.analysis.pairing import Pair, pair_trials
 from unrot.analysis.result import LengthScore
 from unrot.analysis.tallies import grouped
 from unrot.analysis.verdict import interval
@@ -22,7 +21,6 @@ from unrot.analysis.wording import UNSCORED, about, at_least, count, failures, p
 
 Status = Literal["passed", "failed", "inconclusive"]
 Ruling = tuple[Status, str]  # with the reason, in a sentence
-Pair = tuple[Point, Point]
 
 _CUT_OFF = ("truncated", "overflow")
 _MORE = "More samples would settle it."
@@ -148,12 +146,8 @@ def _reach(new: Findings, old: Findings) -> int:
 
 def _pairs(new: Findings, old: Findings) -> dict[int, list[Pair]]:
     """Scored pairs by length, ascending. An empty or capped reply counts as a failure."""
-
-    def strict(point: Point) -> Point:
-        return point._replace(score=0.0) if point.outcome in UNANSWERED else point
-
     pairs = [
-        (strict(before), strict(after))
+        (unanswered_as_failed(before), unanswered_as_failed(after))
         for before, after in pair_trials(old.series, new.series)
         if before.length == after.length
     ]

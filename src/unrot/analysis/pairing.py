@@ -11,6 +11,7 @@ from unrot.analysis.tallies import grouped
 
 Kind = Literal["strategy", "option", "model"]
 Match = tuple[Series, Series]  # the reference, then the candidate
+Pair = tuple[Point, Point]
 
 _ALL_PAIRS_UP_TO = 4
 
@@ -30,7 +31,7 @@ def families(everything: Sequence[Series]) -> Iterator[tuple[Kind, list[Match]]]
         yield "model", _matches(group)
 
 
-def pair_trials(reference: Series, candidate: Series) -> list[tuple[Point, Point]]:
+def pair_trials(reference: Series, candidate: Series) -> list[Pair]:
     """By item, length and depth. Imported files of one length each pair across lengths."""
     one_length_each = all(
         series.setup.source and len({point.length for point in series.trials.values()}) == 1

@@ -59,6 +59,10 @@ def by_length(points: Iterable[Point]) -> tuple[LengthScore, ...]:
     return tuple(_length_score(length, groups[length]) for length in sorted(groups))
 
 
+def total_outcomes(rows: Iterable[Tally]) -> Counter[str]:
+    return sum((Counter(row.outcomes) for row in rows), Counter[str]())
+
+
 def pool_lengths(points: Sequence[Point], rows: Sequence[LengthScore]) -> tuple[Band, ...]:
     """A search leaves many lengths with few trials each, which read as noise one by one."""
     is_grid = min(row.attempted for row in rows) >= 10

@@ -17,7 +17,7 @@ Fate = Literal["chosen", "finalist", "dropped", "failed", "unavailable", "not_tr
 # Between close scores the cheaper prompt wins: each doubling of tokens must earn this much.
 _PRICE_OF_DOUBLING = 0.01
 _CLEAR_LEAD = 1.5  # in standard errors: three items to none
-_FAULTS = ("error", "judge_error")
+FAULTS = ("error", "judge_error")
 
 
 class Answer(NamedTuple):
@@ -31,7 +31,7 @@ class Answer(NamedTuple):
 
         A failed call says nothing about the prompt.
         """
-        return None if self.outcome in _FAULTS else self.score or 0.0
+        return None if self.outcome in FAULTS else self.score or 0.0
 
 
 @dataclass(frozen=True)

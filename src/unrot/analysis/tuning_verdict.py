@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from unrot.analysis.tuning import Confirmation, Standing
+from unrot.analysis.tuning import FAULTS, Confirmation, Standing
 from unrot.analysis.wording import UNSCORED, count, dollars, failures, percent, points
 
 _NEGLIGIBLE = 0.1
@@ -35,7 +35,7 @@ def unbeaten(bare: Standing, baseline: Standing, length: int) -> list[str]:
     where = f"{count(len(bare.answers), 'item')} at {length:,} tokens"
     if bare.worth == 1:
         return ["Change nothing.", f"The bare model got all {where} right."]
-    did = f"scores {percent(bare.score)}" if bare.score is not None else _no_score(bare.unanswered)
+    did = _did(bare.score, bare.unanswered)
     return [
         "Change nothing.",
         f"No strategy beat the bare model on {where}. It {did} there, and "
@@ -75,8 +75,7 @@ def _scores(found: Confirmation, length: int) -> str:
     if found.score_before is None or found.score_after is None:
         return f"{where} it {after}, and the bare model {before}."
     unanswered = any(
-        outcome not in ("error", "judge_error")
-        for outcome in (*found.unanswered_before, *found.unanswered_after)
+        outcome not in FAULTS for outcome in (*found.unanswered_before, *found.unanswered_after)
     )
     counting = ", with unanswered prompts as wrong" if unanswered else ""
     return (
@@ -87,11 +86,9 @@ def _scores(found: Confirmation, length: int) -> str:
 
 
 def _did(score: float | None, unanswered: Mapping[str, int]) -> str:
-    return _no_score(unanswered) if score is None else f"scores {percent(score)}"
-
-
-def _no_score(unanswered: Mapping[str, int]) -> str:
-    return f"has no score ({failures(unanswered, UNSCORED)})"
+    if score is None:
+        return f"has no score ({failures(unanswered, UNSCORED)})"
+    return f"scores {percent(score)}"
 
 
 def _price(found: Confirmation) -> str:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 
 from unrot.analysis.effective_length import Estimate
 from unrot.analysis.findings import UNANSWERED, Findings, claim
 from unrot.analysis.result import LengthScore
+from unrot.analysis.tallies import total_outcomes
 from unrot.analysis.wording import SCORED, UNSCORED, about, at_least, listed, percent, span
 
 _CAUSES = {
@@ -54,7 +54,7 @@ def brief(found: Findings) -> str:
 def why(found: Findings) -> str:
     """What kind of failure takes over past the limit."""
     past = [row for row in found.kept if found.fit.tokens and row.length > found.fit.tokens]
-    outcomes = sum((Counter(row.outcomes) for row in past), Counter[str]())
+    outcomes = total_outcomes(past)
     kinds = [
         (name, n) for name, n in outcomes.most_common() if name in SCORED and name != "correct"
     ]
@@ -125,7 +125,7 @@ def _cut_short(found: Findings) -> list[str]:
 def _gaps(found: Findings) -> str:
     if not (gaps := found.gaps):
         return ""
-    outcomes = sum((Counter(row.outcomes) for row in gaps), Counter[str]())
+    outcomes = total_outcomes(gaps)
     attempted = outcomes.total()
     causes = [f"{why} in {outcomes[name]:,}" for name, why in _CAUSES.items() if outcomes[name]]
     points = found.series.trials.values()

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
-from rich.text import Text
 
 from unrot.analysis.audit import KINDS, OBSERVATIONAL, Audit, Bill, Replay, subject
 from unrot.analysis.audit_verdict import SIGNALS
@@ -14,7 +14,7 @@ from unrot.report import audit_charts
 from unrot.report.html import template
 from unrot.report.svg import shorten
 from unrot.report.tables import Table
-from unrot.report.terminal import print_table
+from unrot.report.terminal import print_line, print_table
 from unrot.report.text import printable
 
 _SHOWN_RUNS = 5
@@ -29,9 +29,7 @@ _REPLAY_LIMITS = (
 
 
 def print_audit(audit: Audit, console: Console) -> None:
-    def say(text: str, style: str = "") -> None:
-        console.print(Text(printable(text), style), soft_wrap=True)
-
+    say = partial(print_line, console)
     say(subject(audit), "dim")
     say(audit.summary, "bold")
     say(OBSERVATIONAL)

@@ -21,8 +21,7 @@ _STYLES = {"better": "green", "worse": "red"}
 def print_verdict(result: Result, console: Console) -> None:
     def say(text: str, style: str = "", lead: str = "") -> None:
         if text:
-            line = Text.assemble((lead, f"bold {style}"), printable(text) if lead else "")
-            console.print(line if lead else Text(printable(text), style), soft_wrap=True)
+            print_line(console, text, style, lead)
 
     def say_some(lines: list[tuple[str, str]], what: str, lead: str = "") -> None:
         for text, style in lines[:_MAX_LINES]:
@@ -58,6 +57,13 @@ def print_verdict(result: Result, console: Console) -> None:
 
 def _findings(curve: Curve) -> list[str]:
     return [tables.depth_line(curve), *tables.remarks(curve), tables.controls_line(curve)]
+
+
+def print_line(console: Console, text: str, style: str = "", lead: str = "") -> None:
+    """With a `lead`, such as "Next: ", only the lead takes the style."""
+    text = printable(text)
+    line = Text.assemble((lead, f"bold {style}"), text) if lead else Text(text, style)
+    console.print(line, soft_wrap=True)
 
 
 def print_table(table: tables.Table, console: Console) -> None:

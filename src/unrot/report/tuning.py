@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rich.console import Console
-from rich.text import Text
 
 from unrot.analysis.result import LengthGain, Result, Spending
 from unrot.analysis.tuning import Tryout
 from unrot.analysis.wording import UNKNOWN, listed, percent, points
 from unrot.report import tables
-from unrot.report.terminal import print_table, print_verdict
-from unrot.report.text import printable
+from unrot.report.terminal import print_line, print_table, print_verdict
 
 _FATES = {
     "chosen": "best",
@@ -31,15 +29,15 @@ def print_tuning(
     console: Console,
 ) -> None:
     if measured.curves:
-        _say(console, measured.curves[0]._exhibits.title, "dim")
+        print_line(console, measured.curves[0]._exhibits.title, "dim")
     for number, paragraph in enumerate(paragraphs):
-        _say(console, paragraph, "" if number else "bold")
+        print_line(console, paragraph, "" if number else "bold")
     if (tried := tryouts_table(tryouts)).rows:
         print_table(tried, console)
         if spared := [each.label for each in tryouts if each.fate == "not_tried"]:
             asked = {_name(each.label) for each in tryouts if each.items}
             names = dict.fromkeys(each if _name(each) in asked else _name(each) for each in spared)
-            _say(console, f"Not tried: {listed(list(names))}.", "dim")
+            print_line(console, f"Not tried: {listed(list(names))}.", "dim")
     bare = f"The bare model: {measured.verdict}" if measured.curves else ""
     rest = replace(measured, curves=(), comparisons=(), benchmarks=(), usage=usage, _subject="")
     print_verdict(replace(rest, _paragraphs=("", bare)), console)
@@ -62,8 +60,8 @@ def print_demo(result: Result, console: Console) -> None:
 
     longest = [row for row in fix.by_length if row.pairs][-1]
     clear = (longest.low or 0) > 0 or (longest.high or 0) < 0
-    _say(console, f"\nNow the same items through {_name(fix.candidate)}.", "bold")
-    _say(
+    print_line(console, f"\nNow the same items through {_name(fix.candidate)}.", "bold")
+    print_line(
         console,
         f"At {longest.length:,} tokens the score goes from {percent(longest.reference_score)} to "
         f"{percent(longest.candidate_score)}: {points(longest.gain)} points (95% interval "
@@ -78,9 +76,9 @@ def print_demo(result: Result, console: Console) -> None:
         sent = (
             f"{new.input_tokens:,.0f} input tokens a question in place of {old.input_tokens:,.0f}"
         )
-        _say(console, f"{fix.candidate} sent {sent}, on average over these lengths.")
-    _say(console, tables.usage_line(result.usage), "dim")
-    console.print(Text.assemble(("Next: ", "bold cyan"), _AFTER_DEMO), soft_wrap=True)
+        print_line(console, f"{fix.candidate} sent {sent}, on average over these lengths.")
+    print_line(console, tables.usage_line(result.usage), "dim")
+    print_line(console, _AFTER_DEMO, "cyan", "Next: ")
 
 
 _AFTER_DEMO = (
@@ -103,7 +101,3 @@ def _row(tryout: Tryout) -> list[str]:
 def _name(spec: str) -> str:
     name = spec.partition(":")[0]
     return f"{name} with embeddings" if "method=both" in spec else name
-
-
-def _say(console: Console, text: str, style: str = "") -> None:
-    console.print(Text(printable(text), style), soft_wrap=True)
