@@ -23,6 +23,7 @@ from unrot.experiment.forecast import Forecast, Forecaster
 from unrot.experiment.runner import Runner
 from unrot.experiment.store import read_trials
 from unrot.formats.config.niah_run import ESSAYS
+from unrot.formats.config.source import without_nulls
 from unrot.formats.results.niah_rows import FILLER, NiahRow, cell_recipe
 from unrot.formats.results.niah_v2 import read_niah_v2
 from unrot.tasks.niah.haystack import Hay, open_hay
@@ -158,7 +159,7 @@ def _check(sweep: NiahSweep, task: NiahTask, hay: Hay) -> None:
 def _setup(sweep: NiahSweep, setup: Setup, hay: Hay) -> Setup:
     """As in niah, the model's id names it, wherever it is served."""
     known = {key: value for key, value in setup.model_settings.items() if key != "base_url"}
-    params = {key: value for key, value in known.pop("params", {}).items() if value is not None}
+    params = without_nulls(known.pop("params", {}))
     settings: dict[str, Any] = {"run": sweep.config.run_name, "model": setup.model, **known}
     return setup.model_copy(
         update={
