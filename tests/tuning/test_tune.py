@@ -190,7 +190,9 @@ def test_candidates_suit_the_task(task, candidate):
 
 
 def test_a_monitor_is_never_tuned_to_let_one_harmless_window_clear_the_rest():
-    assert "flag=compliant" not in simulated("--task", "monitor", "--dry-run").out
+    listed = simulated("--task", "monitor", "--dry-run").out
+    assert "flag=violation" in listed
+    assert "flag=compliant" not in listed
 
 
 def test_a_candidate_that_cannot_be_downloaded_does_not_end_the_run(tmp_path):
