@@ -164,7 +164,7 @@ def main() -> None:
     parser.add_argument("--limits", default="16k,50k,100k,200k")
     parser.add_argument("--arms", default=",".join(list(ARMS)[1:]))
     parser.add_argument("--turns", type=int, default=500)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1, help="0 was used for tuning")
     options = parser.parse_args()
     for workload in options.workloads.split(","):
         script = write_script(workload, options.turns, options.seed)

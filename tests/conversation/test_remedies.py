@@ -10,6 +10,7 @@ from unrot.conversation import Manager, OverLimit, compact, health
 from unrot.core.tokens import OFFLINE
 
 each_shape = pytest.mark.parametrize("shape", h.SHAPES)
+SHORT_STUB = re.compile(r"\[Archived ref (\w{4})\b")
 FACT = "The boathouse code is 7391204."
 JOBS = {
     "send_email": "Sends an email to a person.",
@@ -94,8 +95,44 @@ def test_stubs_that_are_fed_back_still_lead_to_their_results():
     loop.until(loop.sent.batches + 2, loop.read)
     again = Manager(budget="5k", archive="archive.db").prepare(loop.sent.messages, **loop.call)
     refs = {gone.ref for e in loop.sent.log if e.remedy in ("cap", "clear") for gone in e.removed}
-    assert "[Cleared, archive ref" in loop.text
+    assert SHORT_STUB.search(loop.text)
     assert all(again.read(ref).startswith("The ") for ref in refs)
+
+
+def loop_with_short_stubs(manager, shape="openai"):
+    loop = Loop(manager, shape=shape)
+    loop.until(3, lambda: loop.read(f"Sheet {loop.steps}. {h.prose(20, loop.steps)}"))
+    return loop
+
+
+@each_shape
+def test_a_short_ref_reads_its_own_result_also_when_fed_back(shape):
+    loop = loop_with_short_stubs(Manager(budget="20k", archive="archive.db"), shape)
+    again = Manager(budget="20k", archive="archive.db").prepare(loop.sent.messages, **loop.call)
+    stubs = re.findall(r"\[(?:Archived|Cleared:.*?) ref (\w+)", loop.text)
+    assert len(SHORT_STUB.findall(loop.text)) > 50
+    for prepared in (loop.sent, again):
+        assert [prepared.read(ref).split(".")[0] for ref in stubs] == [
+            f"Sheet {number}" for number in range(len(stubs))
+        ]
+
+
+def test_a_short_ref_does_not_reach_another_conversation():
+    manager = Manager(budget="20k", archive="archive.db")
+    ref = SHORT_STUB.findall(loop_with_short_stubs(manager).text)[-1]
+    other = Loop(manager, "Another task.", conversation="other")
+    other.read(f"[Archived ref {ref}]")
+    assert other.sent.read(ref).startswith("Nothing is archived")
+
+
+def test_results_that_share_a_short_ref_are_listed_for_the_model_to_choose():
+    outputs = [f"Sheet {number}. {h.prose(8, number)}" for number in range(700)]
+    steps = [message for n, text in enumerate(outputs) for message in h.step(n, text, "openai")]
+    loop = Loop(Manager(budget="60k"), [h.user("Read every sheet."), *steps])
+    stubs = SHORT_STUB.findall(loop.text)
+    shared = next(ref for ref in stubs if stubs.count(ref) == 2)
+    choices = re.findall(r"^ref (\w+): read\(", loop.sent.read(shared), re.MULTILINE)
+    assert len({loop.sent.read(ref) for ref in choices} & set(outputs)) == 2
 
 
 @each_shape

@@ -14,6 +14,8 @@ _RECALLED = "[Archived passages that may bear on this message. They are not requ
 _RECALL_FRAME_TOKENS = 24
 _LEAST_SHARE_FOR_RESULTS = 0.25
 _CACHE_WRITE_PRICE = 1.25
+# Some caches keep what comes before an edit, and others lose it. This share does well with both.
+_START_RECACHED = 0.3
 
 
 def run_batch(view: View, *, new_task: bool) -> Work[None]:
@@ -35,17 +37,20 @@ def run_batch(view: View, *, new_task: bool) -> Work[None]:
 
 
 def clear_if_cheaper(view: View) -> bool:
-    """Clear finished results once sending them has cost as much as caching the prompt afresh."""
+    """Clear finished results once sending them has cost what the edit would lose in caching."""
     settings = view.frame.settings
     if "clear" not in settings.remedies or not settings.cache_price:
         return False
-    chosen = finished(view, view.frame.limit)
+    if not (chosen := finished(view, view.frame.limit)):
+        return False
     freed = sum([slot.tokens - STUB_TOKENS for _, slot in chosen])
     view.carrying_cost += freed * settings.cache_price
-    if view.carrying_cost <= (view.size() - freed) * (_CACHE_WRITE_PRICE - settings.cache_price):
+    after = sum([entry.tokens for entry in view.entries[chosen[-1][0] :]])
+    recached = after - freed + _START_RECACHED * (view.size() - after)
+    if view.carrying_cost <= recached * (_CACHE_WRITE_PRICE - settings.cache_price):
         return False
     events, view.carrying_cost = len(view.log), 0
-    clear(view, chosen, "Early, since that costs less than sending them on.")
+    clear(view, chosen, "Early, since that costs less than sending them on.", glimpses=0)
     return len(view.log) > events
 
 

@@ -22,7 +22,7 @@ from unrot.conversation.remedies import (
     run_batch,
     settle_thinking,
 )
-from unrot.conversation.results import ARCHIVED_REF, cap_newest
+from unrot.conversation.results import cap_newest, refs_behind
 from unrot.conversation.summary import Work
 from unrot.conversation.view import ACKNOWLEDGEMENT, Entry, Slot, View
 from unrot.core.errors import InputError
@@ -141,9 +141,8 @@ class Replay:
         if call.name == tools.FIND.name:
             query = str(tools.arguments_of(call).get("query"))
             self._wanted_tools = view.frame.tools.find(query)
-        # A stub that the caller fed back still leads to its result.
-        if (found := ARCHIVED_REF.search(slot.result.text)) and view.archive.get(found[1]):
-            view.refs[found[1]], view.is_edited = None, True
+        for ref in refs_behind(slot.result.text, view.archive):
+            view.refs[ref], view.is_edited = None, True
 
     def _note_user(self, text: str) -> None:
         view = self.view

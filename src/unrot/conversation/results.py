@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import re
 
+from unrot.conversation.archive import Archive, Archived
 from unrot.conversation.excerpts import brief, ending, opening
+from unrot.conversation.messages import ref_of
+from unrot.conversation.shelf import SHORT_REF
 from unrot.conversation.view import Slot, View
 from unrot.core.tokens import OFFLINE
 
-ARCHIVED_REF = re.compile(r"\[C(?:leared|ut here)[\w:, ]*, archive ref (\w{16})")
+_FULL_REF = re.compile(r"\[(?:Cleared|Cut here|Archived)[\w:, ]*, (?:archive ref|batch) (\w{16})")
+_BATCH = "batch"
 
 _GLIMPSE_TOKENS = 12
 _MOST_GLIMPSES = 8  # in a batch, for its newest results: every later request pays for them
@@ -54,13 +58,26 @@ def finished(view: View, spare_tokens: int, *, spare_exempt: bool = True) -> lis
     return chosen
 
 
-def clear(view: View, chosen: list[tuple[int, Slot]], note: str = "") -> None:
-    stubs = [(place, slot, _stub(slot, age)) for age, (place, slot) in enumerate(chosen)]
+def clear(
+    view: View, chosen: list[tuple[int, Slot]], note: str = "", glimpses: int = _MOST_GLIMPSES
+) -> None:
+    texts = [_glimpse(slot) for _, slot in chosen[:glimpses]]
+    texts += _short_stubs(view.archive, [slot.ref for _, slot in chosen[glimpses:]])
+    stubs = [(place, slot, text) for (place, slot), text in zip(chosen, texts, strict=True)]
     stubs = [stub for stub in reversed(stubs) if stub[1].shown != stub[2]]
     if stubs:
         before = view.size()
         view.store([slot.archived() for _, slot, _ in stubs])
         view.record("clear", before, [view.show(*stub) for stub in stubs], note)
+
+
+def refs_behind(text: str, archive: Archive) -> list[str]:
+    """What a stub stands for, when the caller feeds it back as part of a history."""
+    found = _FULL_REF.search(text)
+    item = archive.get(found[1]) if found else None
+    if item is None:
+        return []
+    return list(reversed(item.original)) if item.label == _BATCH else [item.ref]
 
 
 def _slots(view: View, start: int, stop: int) -> list[tuple[int, Slot]]:
@@ -76,9 +93,17 @@ def _cap(view: View, slots: list[tuple[int, Slot]], most: int) -> None:
         view.record("cap", before, [view.show(p, slot, _capped(slot, most)) for p, slot in slots])
 
 
-def _stub(slot: Slot, age: int) -> str:
-    if age >= _MOST_GLIMPSES:
-        return f"[Cleared, archive ref {slot.ref}]"
+def _short_stubs(archive: Archive, refs: list[str]) -> list[str]:
+    """Short refs are not unique in a shared archive, so the first names a list of the full ones."""
+    if not refs:
+        return []
+    batch = Archived(ref_of(refs), _BATCH, "", refs)
+    archive.put([batch])
+    first, *others = (f"Archived ref {ref[:SHORT_REF]}" for ref in refs)
+    return [f"[{first}, batch {batch.ref}]", *(f"[{other}]" for other in others)]
+
+
+def _glimpse(slot: Slot) -> str:
     glimpse = brief(slot.result.text, _GLIMPSE_TOKENS).strip()
     return f"[Cleared: {slot.result.tokens:,} tokens, archive ref {slot.ref}. It began: {glimpse}]"
 

@@ -11,6 +11,8 @@ from unrot.core.bm25 import Bm25
 from unrot.core.sentences import split_sentences
 from unrot.core.tokens import OFFLINE
 
+SHORT_REF = 4  # characters; the start of a ref stands for it within its conversation
+
 _PASSAGE_CHARS = 400
 _MOST_HITS = 8
 _LEAST_SHARE_OF_BEST = 0.25
@@ -43,9 +45,14 @@ class Shelf:
         return "\n".join(lines[number] for number in sorted(lines))
 
     def read(self, ref: str, start: int, tokens: int) -> str:
-        item = self.archive.get(ref) if ref in self.refs else None
-        if item is None:
+        alike = [full for full in self.refs if ref in (full, full[:SHORT_REF])]
+        items = list(filter(None, map(self.archive.get, alike)))
+        if not items:
             return "Nothing is archived under that ref. Copy it exactly, or use archive_search."
+        if len(items) > 1:
+            choices = (f"ref {item.ref}: {brief(item.label, _LABEL_TOKENS)}" for item in items)
+            return "\n".join(["Several refs begin so. Read one of these.", *choices])
+        [item] = items
         if not item.text:
             return "That item has no text."
         if not 0 <= start < len(item.text):
