@@ -69,12 +69,15 @@ def compare(curves: Sequence[TrueCurve], budget: float, items: Items, runs: int,
             Figures.of(simulate(curves, isotonic_grid(samples, stops=stops), 2 * runs, seed, items))
             for samples in SAMPLES
         ]
-        tokens = tokens_at(found.rms, points)
-        print(f"  {name}: {tokens / 1e6:.1f}M, {tokens / found.billed:.1f} times", flush=True)
+        low, ratio, high = (
+            tokens_at(found.rms + errors * noise, points) / found.billed
+            for errors in (1.96, 0, -1.96)
+        )
+        print(f"  {name}: {ratio:.1f} times the tokens ({low:.1f} to {high:.1f})", flush=True)
 
 
 def main() -> None:
-    parser = arguments(__doc__, runs=600)
+    parser = arguments(__doc__, runs=2_400)
     parser.add_argument("--tables", nargs="+", choices=BUDGETS, default=list(BUDGETS))
     parser.add_argument("--items", nargs="+", choices=ITEMS, default=list(ITEMS))
     args = parser.parse_args()
