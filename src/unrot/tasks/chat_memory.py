@@ -12,13 +12,13 @@ from typing import Literal, get_args
 from unrot.core.errors import InputError
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Message, Request
-from unrot.core.task import Case, Recipe, Score, Task
+from unrot.core.task import Case, Recipe, Score
 from unrot.formats.datasets.longmemeval import MemoryRow, read_longmemeval
 from unrot.tasks.benchmark.chats import Exchange, as_messages, frame_chat, transcript
-from unrot.tasks.benchmark.fixed_rows import FixedRows
+from unrot.tasks.benchmark.fixed_rows import FixedRows, RowsOrGenerated
 from unrot.tasks.benchmark.longmemeval import dated, evidence_of, history_of, rubric_for
 from unrot.tasks.benchmark.memories import Kind, chat_around, invent_memory, more_advice, small_talk
-from unrot.tasks.benchmark.sizing import Filler, depths_for, find, fit, smallest_length, weave
+from unrot.tasks.benchmark.sizing import Filler, depths_for, find, fit, weave
 from unrot.tasks.facts.choosing import spread
 from unrot.tasks.judge import judge_reply
 from unrot.tasks.matching import MONTHS, fold, mentions, words
@@ -37,7 +37,7 @@ _NEVER_TOLD = re.compile(
 _PAST = r"\b(?:previously|formerly|originally|earlier|was|used to|from|old|instead of|not) "
 
 
-class ChatMemory(Task):
+class ChatMemory(RowsOrGenerated):
     """Recall what the user said in earlier chats, as in LongMemEval."""
 
     name = "chat-memory"
@@ -52,21 +52,12 @@ class ChatMemory(Task):
     def prepare(self) -> None:
         if self.data and self.kind:
             raise InputError("chat-memory: kind chooses among generated questions. Drop it.")
-        if self.data:
-            self._rows(self.data)
+        super().prepare()
         if self.history == "focused":
             self.inputs.warn(
                 "With history=focused the prompts are short at every length, so that curve says "
                 "nothing about long prompts. It is there to be compared with history=full."
             )
-
-    @property
-    def item_count(self) -> int | None:
-        return len(self._rows(self.data)) if self.data else None
-
-    @property
-    def min_length(self) -> int:
-        return super().min_length if self.data else smallest_length(self)
 
     @property
     def chance(self) -> float:

@@ -14,7 +14,7 @@ from unrot.core.request import Document, Request
 from unrot.core.task import Case, Recipe, Score
 from unrot.formats.datasets.mrcr import MrcrRow, read_mrcr
 from unrot.tasks.benchmark.chats import Exchange, as_messages, frame_chat, transcript
-from unrot.tasks.benchmark.fixed_rows import FixedRows, RowsOrGenerated
+from unrot.tasks.benchmark.fixed_rows import FixedRows, VerbatimOrGenerated
 from unrot.tasks.benchmark.metrics import deepmind_mrcr, openai_mrcr
 from unrot.tasks.benchmark.sizing import Filler, find, fit, opening, weave
 from unrot.tasks.benchmark.words import distinct
@@ -30,7 +30,7 @@ _PREAMBLE_WORDS = 10  # room for "Sure, here it is:", but not for a second guess
 _FEWEST_OTHERS = 1
 
 
-class Coreference(RowsOrGenerated):
+class Coreference(VerbatimOrGenerated):
     """Repeat the i-th of several replies to the same request in a long chat, as in MRCR."""
 
     name = "coreference"

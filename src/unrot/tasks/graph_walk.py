@@ -16,7 +16,7 @@ from unrot.core.reply import Model, Reply
 from unrot.core.request import Request
 from unrot.core.task import Case, Recipe, Score
 from unrot.formats.datasets.graphwalks import GraphRow, read_graphwalks
-from unrot.tasks.benchmark.fixed_rows import FixedRows, RowsOrGenerated
+from unrot.tasks.benchmark.fixed_rows import FixedRows, VerbatimOrGenerated
 from unrot.tasks.benchmark.metrics import FINAL_ANSWER, graphwalks_f1, score_named
 from unrot.tasks.benchmark.sizing import (
     Filler,
@@ -52,7 +52,7 @@ class _Problem:
     no_edges_to: Sequence[str] = ()
 
 
-class GraphWalk(RowsOrGenerated):
+class GraphWalk(VerbatimOrGenerated):
     """Find the nodes at a distance, or a node's parents, in a list of edges, as in GraphWalks."""
 
     name = "graph-walk"

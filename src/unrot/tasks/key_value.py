@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Request
-from unrot.core.task import Case, Recipe, Score, Task
+from unrot.core.task import Case, Recipe, Score
 from unrot.formats.datasets.key_value import KeyValueRow, read_key_values
-from unrot.tasks.benchmark.fixed_rows import FixedRows
+from unrot.tasks.benchmark.fixed_rows import FixedRows, RowsOrGenerated
 from unrot.tasks.benchmark.metrics import score_named, share_present
 from unrot.tasks.benchmark.sizing import (
     Filler,
@@ -20,7 +20,6 @@ from unrot.tasks.benchmark.sizing import (
     find,
     fit,
     in_passages,
-    smallest_length,
     weave,
 )
 from unrot.tasks.benchmark.words import UUID, random_uuid
@@ -30,25 +29,13 @@ _PAIRS_PER_PASSAGE = 4
 _FEWEST_OTHERS = 2  # or a blind guess would pass at the shortest length
 
 
-class KeyValue(Task):
+class KeyValue(RowsOrGenerated):
     """Look up one UUID in a JSON object, as in Lost in the Middle."""
 
     name = "key-value"
 
     data: str | None = None
     """The authors' files: a path, or a name on Hugging Face. By default, random pairs."""
-
-    def prepare(self) -> None:
-        if self.data:
-            self._rows(self.data)
-
-    @property
-    def item_count(self) -> int | None:
-        return len(self._rows(self.data)) if self.data else None
-
-    @property
-    def min_length(self) -> int:
-        return super().min_length if self.data else smallest_length(self)
 
     def build(self, recipe: Recipe) -> Case:
         if self.data:

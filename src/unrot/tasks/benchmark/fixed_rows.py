@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from unrot.core.errors import InputError
 from unrot.core.request import Request
@@ -79,30 +79,17 @@ class FixedRows(Generic[R]):
         return self._counted[index]
 
 
-def refuse_rewording(task: Task) -> None:
-    """For rows that hold their own instruction: a sweep would pay for the same prompts twice."""
-    if task.instruction_place:
-        raise InputError(
-            f"task {task.name}: the data set's prompts go as published, so leave out "
-            "instruction_place."
-        )
-
-
 class RowsOrGenerated(Task):
     """A task that generates its cases, unless `data` names a data set of whole prompts."""
 
-    data: str | None = None
+    if TYPE_CHECKING:  # each task declares it, with its own help and after its other options
+        data: str | None = None
 
     @abstractmethod
     def _rows(self, data: str) -> FixedRows[Any]: ...
 
-    @property
-    def controls(self) -> Sequence[Control]:  # type: ignore[override]
-        return () if self.data else Task.controls
-
     def prepare(self) -> None:
         if self.data:
-            refuse_rewording(self)
             self._rows(self.data)
 
     @property
@@ -112,3 +99,19 @@ class RowsOrGenerated(Task):
     @property
     def min_length(self) -> int:
         return super().min_length if self.data else smallest_length(self)
+
+
+class VerbatimOrGenerated(RowsOrGenerated):
+    """For rows that hold their own instruction, and so can be neither cut nor reworded."""
+
+    @property
+    def controls(self) -> Sequence[Control]:  # type: ignore[override]
+        return () if self.data else Task.controls
+
+    def prepare(self) -> None:
+        if self.data and self.instruction_place:  # a sweep would pay for the same prompts twice
+            raise InputError(
+                f"task {self.name}: the data set's prompts go as published, so leave out "
+                "instruction_place."
+            )
+        super().prepare()
