@@ -13,7 +13,7 @@ from unrot.analysis.summary import summarize
 from unrot.api.niah.store import read_probes
 from unrot.core.errors import InputError
 from unrot.core.trial import Trial
-from unrot.experiment.store import Store, read_next_step, read_notes, read_trials, read_warnings
+from unrot.experiment.store import Store, read_manifest, read_trials
 from unrot.formats.results.chroma import read_chroma
 from unrot.formats.results.imported import Imported
 from unrot.formats.results.niah_v1 import read_niah_v1
@@ -36,9 +36,10 @@ def load_results(*paths: str | Path, retain: float | None = None) -> Result:
     """Analyse stored trials. `retain` is the share of the baseline that sets the limit."""
     sources = _sources(paths)
     warnings: list[str] = []
-    notes = list(dict.fromkeys(note for source in sources for note in read_notes(source)))
+    manifests = [read_manifest(source) for source in sources]
+    notes = list(dict.fromkeys(note for manifest in manifests for note in manifest.notes))
     result = summarize(_trials(sources, warnings), retain=retain, notes=notes)
-    stored_step = read_next_step(sources[0]) if len(sources) == 1 else ""
+    stored_step = manifests[0].next_step if len(sources) == 1 else ""
     return replace(
         result,
         next_step=stored_step or result.next_step,
@@ -119,7 +120,7 @@ def _trials(sources: Sequence[Path], warnings: list[str]) -> Iterator[Trial]:
     for source in sources:
         with _explained("read", source):
             if source.is_dir():
-                warnings.extend(read_warnings(source))
+                warnings.extend(read_manifest(source).warnings)
                 yield from unpack(read_niah_v2(Store(source).trials_file, score_row))
                 yield from read_trials(source)
             elif _has_rows(source):

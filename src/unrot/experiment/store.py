@@ -142,16 +142,9 @@ def read_trials(path: Path) -> Iterator[Trial]:
     yield from Store(path).trials() if path.is_dir() else (trial for _, trial in read_rows(file))
 
 
-def read_warnings(path: Path) -> list[str]:
-    return Store(path).manifest().warnings if path.is_dir() else []
-
-
-def read_notes(path: Path) -> list[str]:
-    return Store(path).manifest().notes if path.is_dir() else []
-
-
-def read_next_step(path: Path) -> str:
-    return Store(path).manifest().next_step if path.is_dir() else ""
+def read_manifest(path: Path) -> Manifest:
+    """Only a run's folder has one."""
+    return Store(path).manifest() if path.is_dir() else Manifest()
 
 
 def trials_file(path: Path) -> Path:
