@@ -15,7 +15,7 @@ from unrot.conversation.request import RequestOptions
 from unrot.core.errors import InputError
 from unrot.core.reply import Edit, Reply
 from unrot.core.request import ANSWER, Request
-from unrot.dialects import Dialect
+from unrot.dialects import ANTHROPIC, Dialect
 from unrot.dialects.thinking import binds_thinking, refuses_thinking
 from unrot.dialects.wire import Json, text_at
 from unrot.policy.applying import ask, asks_once, is_guard, prepare, reads_history
@@ -25,7 +25,7 @@ from unrot.policy.managing import called_by, managed_body, own_tools_in
 from unrot.policy.notices import warn, warn_of_length, warn_of_model
 from unrot.policy.reading import Reading
 from unrot.policy.runtime import Runtime
-from unrot.policy.thinking import without_stale_thinking
+from unrot.policy.thinking import StaleThinking
 from unrot.strategies.manage import edit_of
 
 
@@ -66,10 +66,10 @@ class Exchange:
         self.edits: list[Edit] = []
         self.prepared: Prepared | None = None  # the manager's latest request
         self.reads_replies = not all(map(asks_once, runtime.steps))  # so it needs `choose`
-        self._runtime, self._given, self._caller, self._dry = runtime, body, caller, dry
+        self._runtime, self._given, self._dry = runtime, body, dry
         self._steps = [step for step in runtime.steps if not (dry and is_guard(step))]
         self._inner = no_reply if dry else ClientModel(send, dialect, body)
-        self._strips_earlier_thinking = self._strips_all_thinking = False
+        self.thinking = StaleThinking(runtime.bindings, dialect.items(body))
         policy, model = runtime.policy, text_at(body, "model") or None
         self._manager = runtime.manager
         if self._manager and (stored := next(filter(body.get, dialect.stored_history), None)):
@@ -103,6 +103,11 @@ class Exchange:
         """The manager's tools that `body` offers. If there are none, any reply is the client's."""
         return own_tools_in(self.prepared)
 
+    @property
+    def needs_replies(self) -> bool:
+        """Whether a stream has to be read on its way to the client."""
+        return bool(self.own_tools or self.thinking.prefix)
+
     async def begin(self) -> None:
         request = None
         if self._reading:
@@ -124,10 +129,9 @@ class Exchange:
 
     def retry(self, status: object, error: str) -> Json | None:
         """The request to send instead, if the server refused thinking that an edit made stale."""
-        if self._strips_all_thinking or not refuses_thinking(status, error):
+        if not refuses_thinking(status, error):
             return None
-        self._strips_all_thinking = True
-        self._runtime.rewritten.add_last(self._caller, self.dialect.items(self._given))
+        self.thinking.refused()
         refused, self.body = self.body, self._with_valid_thinking(self.body)
         return None if self.body is refused else self.body
 
@@ -144,7 +148,8 @@ class Exchange:
                 await self._write(request)
                 body = self.body
             response = await send(body)
-            reply = read_reply(self.dialect, read(response))
+            self.thinking.note(given := read(response))
+            reply = read_reply(self.dialect, given)
             answered.append((response, reply.text))
             return replace(reply, details={"response": len(answered) - 1})
 
@@ -184,12 +189,9 @@ class Exchange:
         dialect, reading, body = self.dialect, self._reading, self._given
         if reading and request:
             body = reading.body(request)
-        if binds_thinking(body.get("model")):
-            rewritten, items = self._runtime.rewritten, dialect.items(self._given)
-            is_rewritten = bool(reading and request and reading.changes_question(request))
-            if is_rewritten and not self._dry:
-                rewritten.add_last(self._caller, items)
-            self._strips_earlier_thinking = is_rewritten or rewritten.any_in(self._caller, items)
+        if dialect is ANTHROPIC and binds_thinking(body.get("model")):
+            is_rewritten = reading and request and reading.changes_question(request)
+            self.thinking.expect(request.prompt() if request and is_rewritten else None)
         self._unmanaged = body
         if self._manager is None:
             self.body = self._with_valid_thinking(body)
@@ -213,10 +215,10 @@ class Exchange:
         self._report(edit)
 
     def _with_valid_thinking(self, body: Json) -> Json:
-        if not (self._strips_earlier_thinking or self._strips_all_thinking):
+        if not self.thinking.prefix:
             return body
         items = self.dialect.items(body)
-        kept = without_stale_thinking(items, latest_too=self._strips_all_thinking)
+        kept = self.thinking.removed_from(items)
         return body if kept == items else body | {self.dialect.turns: kept}
 
     def _report(self, *edits: Edit) -> None:

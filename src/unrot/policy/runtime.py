@@ -11,7 +11,7 @@ from unrot.policy.applying import steps_of
 from unrot.policy.managing import manage_step
 from unrot.policy.notices import warn
 from unrot.policy.policy import Policy
-from unrot.policy.thinking import Rewritten
+from unrot.policy.thinking import Bindings
 
 
 class Runtime:
@@ -37,4 +37,4 @@ class Runtime:
             self.manager = policy.manager()
         # As when measured, a policy's `manage` step sends a request that it cannot cut further.
         self.may_exceed = manage is not None
-        self.rewritten = Rewritten()
+        self.bindings = Bindings()

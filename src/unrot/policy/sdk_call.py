@@ -137,6 +137,8 @@ class SdkCall:
 
     def _summed(self, response: Any) -> Any:
         """After lookups, the response's usage covers every request."""
+        if self.exchange.thinking.prefix:
+            self.exchange.thinking.note(_json_of(response))
         if len(self._replies) > 1 and (usage := getattr(response, "usage", None)):
             splice = splice_for(self._method.dialect, self.exchange.own_tools)
             for reply in self._replies[:-1]:

@@ -15,7 +15,7 @@ from unrot.core.errors import TransientError
 from unrot.dialects import Event, EventReader
 from unrot.dialects.routes import ends_reply
 from unrot.dialects.splice import splice_for
-from unrot.dialects.wire import Json
+from unrot.dialects.wire import Json, decode, object_at
 from unrot.policy.exchange import Exchange
 
 
@@ -42,6 +42,8 @@ class _Rounds:
 
     def _show(self, event: Event) -> bytes:
         self._events += [event.data] * bool(event.data)
+        if self._exchange.thinking.prefix:  # a reply that is not a stream is one event with no data
+            self._exchange.thinking.note(event.data or object_at(decode(event.raw)))
         shown = self._splice.feed(event)
         if ends_reply(event) and not self._splice.is_lookup:  # the SDK may read no further
             with suppress(TransientError):
@@ -50,7 +52,7 @@ class _Rounds:
 
 
 def splice_sync(stream: Any, exchange: Exchange, reopen: Callable[[ExitStack], Any]) -> Any:
-    if not exchange.own_tools:
+    if not exchange.needs_replies:
         return stream
     response, rounds, later = _http_response(stream), _Rounds(exchange), ExitStack()
     read_first, close_first = response.iter_bytes, response.close
@@ -79,7 +81,7 @@ def splice_sync(stream: Any, exchange: Exchange, reopen: Callable[[ExitStack], A
 def splice_async(
     stream: Any, exchange: Exchange, reopen: Callable[[AsyncExitStack], Awaitable[Any]]
 ) -> Any:
-    if not exchange.own_tools:
+    if not exchange.needs_replies:
         return stream
     response, rounds, later = _http_response(stream), _Rounds(exchange), AsyncExitStack()
     read_first, close_first = response.aiter_bytes, response.aclose

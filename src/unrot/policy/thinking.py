@@ -1,41 +1,99 @@
 """Keeps Claude's signed thinking valid when a policy rewrites a question.
 
 The next turn's history has the question as the caller wrote it, so the thinking that followed the
-rewritten one no longer matches its prefix. The API lets earlier turns go without their thinking.
+rewritten one no longer matches its prefix. Nothing in that history shows this. So a hash of each
+such block's signature is kept in a file, and a history that holds one goes without its thinking.
 """
 
 from __future__ import annotations
 
-import threading
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from unrot.conversation.lru import Lru
-from unrot.dialects import parse
-from unrot.dialects.edits import asks, question_in, without_thinking
+from unrot.conversation.archive import Archive, Archived
+from unrot.conversation.memory_archive import MemoryArchive
+from unrot.conversation.refs import ref_of
+from unrot.core.errors import InputError
+from unrot.core.files import cache_folder
+from unrot.dialects.thinking import last_signature, signatures_in, without_stale_thinking
+from unrot.dialects.wire import Json
 
-_MOST_QUESTIONS = 10_000
+_DAYS_KEPT = 90
+_MEMORY_BYTES = 40_000_000  # about 10,000 blocks
+_UNUSABLE = (InputError, OSError, RuntimeError)  # the last is for a user with no home folder
+# What a block is bound to, where that is not a rewritten prompt, which is named by its hash.
+_NO_EARLIER_THINKING, _NO_THINKING = "no earlier thinking", "no thinking"
 
 
-class Rewritten:
-    """Hashes of the questions that were rewritten, for later calls that have no documents."""
+class Bindings:
+    """The blocks that are bound to another prefix than the caller's history, and to which.
+
+    If the file cannot be used, they are known only to this process.
+    """
 
     def __init__(self) -> None:
-        self._hashes: Lru[int, bool] = Lru(_MOST_QUESTIONS)
-        self._lock = threading.Lock()
+        self._memory = MemoryArchive(_MEMORY_BYTES)
+        self._file: Archive | None = None
 
-    def add_last(self, caller: str | None, items: list[Any]) -> None:
-        if question := next(filter(asks, reversed(items)), None):
-            with self._lock:
-                self._hashes.put(hash((caller, question_in(question))), True, 1)
+    def get(self, signature: str) -> str | None:
+        ref = _ref(signature)
+        found = self._memory.get(ref)
+        with suppress(*_UNUSABLE):
+            if not found and (self._file or _path().exists()):
+                found = self._opened().get(ref)
+        return found.text if found else None
 
-    def any_in(self, caller: str | None, items: list[Any]) -> bool:
-        hashes = (hash((caller, question_in(item))) for item in items if asks(item))
-        with self._lock:
-            return any(self._hashes) and any(map(self._hashes.get, hashes))
+    def put(self, signature: str, prefix: str) -> None:
+        items = [Archived(_ref(signature), "thinking", prefix)]
+        self._memory.put(items, replace=True)
+        with suppress(*_UNUSABLE):
+            self._opened().put(items, replace=True)
+            self._opened().sweep()
+
+    def _opened(self) -> Archive:
+        self._file = self._file or Archive(_path(), expire_days=_DAYS_KEPT)
+        return self._file
 
 
-def without_stale_thinking(items: list[Any], *, latest_too: bool) -> list[Any]:
-    asked = max((place for place, item in enumerate(items) if asks(item)), default=0)
-    stop = len(items) if latest_too else asked
-    earlier = [without_thinking(item) if parse(item).is_signed else item for item in items[:stop]]
-    return earlier + items[stop:]
+class StaleThinking:
+    """Of one call: which thinking must go, and what the reply's own will be bound to."""
+
+    def __init__(self, bindings: Bindings, history: list[Any]) -> None:
+        self.prefix: str | None = None  # None while the history goes out as the caller wrote it
+        self._bindings, self._history = bindings, history
+
+    def expect(self, rewritten: str | None) -> None:
+        """For a model that binds thinking. `rewritten` is the question, if the policy changed it.
+
+        Only the last block is looked up: the reply to any altered request is recorded in its turn.
+        """
+        last, is_in_this_turn = last_signature(self._history)
+        bound_to = self._bindings.get(last) if last else None
+        if rewritten is not None or bound_to:
+            self.prefix = _NO_EARLIER_THINKING if rewritten is None else ref_of(rewritten)
+        if bound_to and is_in_this_turn and bound_to != self.prefix:
+            self.prefix = _NO_THINKING  # the documents changed within a tool loop
+
+    def refused(self) -> None:
+        """The server found a block stale."""
+        self.prefix = _NO_THINKING
+        if last := last_signature(self._history)[0]:
+            self._bindings.put(last, _NO_THINKING)
+
+    def note(self, reply: Json) -> None:
+        """`reply` is a whole body, or one event of a stream."""
+        if self.prefix:
+            for signature in signatures_in(reply):
+                self._bindings.put(signature, self.prefix)
+
+    def removed_from(self, items: list[Any]) -> list[Any]:
+        return without_stale_thinking(items, this_turn_too=self.prefix == _NO_THINKING)
+
+
+def _path() -> Path:
+    return cache_folder() / "thinking.db"
+
+
+def _ref(signature: str) -> str:
+    return f"thinking:{ref_of(signature)}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from unrot.conversation import Archive, Stalled
 from unrot.core.errors import InputError
 from unrot.dialects import Dialect
+from unrot.dialects.thinking import binds_thinking
 from unrot.policy import Blocked, Policy
 from unrot.policy.agent_settings import limit_of
 from unrot.policy.applying import is_guard, steps_of
@@ -52,7 +53,8 @@ class ServedPolicy:
         body = entry.body
         runtime = self._managed if entry.call.group == "managed" else self._unmanaged
         has_work = runtime.steps or (runtime.manager and body.get(dialect.turns))
-        if not (has_work or "documents" in body):
+        # An earlier turn's documents can have made this one's thinking stale.
+        if not (has_work or "documents" in body or binds_thinking(body.get("model"))):
             return None
         try:
             caller, name = identity.caller, identity.name

@@ -9,7 +9,7 @@ import aiohttp
 from aiohttp import web
 
 from unrot.core.errors import UnrotError
-from unrot.dialects import parse
+from unrot.dialects import Event, parse
 from unrot.dialects.routes import error_body, error_event
 from unrot.dialects.splice import splice_for
 from unrot.dialects.wire import Json
@@ -98,7 +98,7 @@ class _Rounds:
     async def _take(self, answer: Answer) -> Json | web.StreamResponse:
         """The next request, or the client's finished reply."""
         call, status, reply = self._call, answer.response.status, answer.reply
-        if status == 200 and not self._splice.own:
+        if status == 200 and not (self._splice.own or self._exchange.thinking.prefix):
             return await call.pass_on(answer)
         if status == 200 and reply.is_stream:
             return await self._stream(answer)
@@ -113,6 +113,7 @@ class _Rounds:
             )
         if status != 200 or reply.body is None:
             return await call.give(answer, data)
+        self._exchange.thinking.note(reply.body)
         if following := await self._follow_up(reply.body):
             return following
         if (whole := self._splice.whole(reply.body)) is reply.body:
@@ -127,10 +128,10 @@ class _Rounds:
             self._out = await self._call.begin(answer, self._shown)
         try:
             async for chunk in answer.response.content.iter_any():
-                await self._show(b"".join(map(splice.feed, reply.feed(chunk))), reply)
+                await self._show(reply.feed(chunk), reply)
                 if splice.is_lookup and reply.has_ended:
                     break
-            await self._show(b"".join(map(splice.feed, reply.close())), reply)
+            await self._show(reply.close(), reply)
         except (aiohttp.ClientError, ConnectionError):
             await self._call.entry.close()
             break_off(self._call.request)
@@ -141,8 +142,11 @@ class _Rounds:
             raise Refusal(502, "the upstream's reply broke off.")
         return following
 
-    async def _show(self, data: bytes, reply: Collector) -> None:
+    async def _show(self, events: list[Event], reply: Collector) -> None:
         assert self._out is not None
+        for event in events if self._exchange.thinking.prefix else ():
+            self._exchange.thinking.note(event.data)
+        data = b"".join(map(self._splice.feed, events))
         had_ended = self._shown.has_ended
         self._shown.feed(data)
         if self._shown.has_ended and not had_ended:
