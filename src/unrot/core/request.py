@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import hashlib
 import json
 import re
@@ -162,13 +163,21 @@ class Request:
             calls = [(call.id, call.name, call.arguments) for call in message.tool_calls]
             header = [message.role, len(message.content), calls, message.tool_call_id]
             sha.update(json.dumps(header).encode())
-            sha.update(message.content.encode(errors="surrogatepass"))
+            sha.update(_utf8(message.content))
             if (given := message.original) and (given.other_text or given.other_tokens):
                 sha.update(json.dumps(given.items, sort_keys=True, default=str).encode())
         tools = [(tool.name, tool.description, dict(tool.parameters)) for tool in self.tools]
         sha.update(json.dumps([tools, self.answer_prefix], sort_keys=True).encode())
         sha.update((self.tool_choice or "").encode())
         return sha.hexdigest()[:32]
+
+
+def _utf8(text: str) -> bytes:
+    """Unlike `str.encode`, this leaves the bytes cached in the string, for when it is sent."""
+    try:
+        return codecs.readbuffer_encode(text)[0]
+    except UnicodeEncodeError:
+        return text.encode(errors="surrogatepass")
 
 
 def _paragraphs(*parts: str) -> str:

@@ -100,9 +100,11 @@ class Decoder:
                 "or save it as UTF-8."
             ) from None
         text = text.replace("\0", "")  # fixed-width exports pad a value with them
-        # A mark also opens each part of files that were joined; DOS tools end a file with Ctrl-Z.
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-        return text.lstrip("\ufeff").replace("\n\ufeff", "\n").removesuffix("\x1a")
+        if "\r" in text:
+            text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+        if "\ufeff" in text:  # a mark also opens each part of files that were joined
+            text = text.lstrip("\ufeff").replace("\n\ufeff", "\n")
+        return text.removesuffix("\x1a")  # DOS tools end a file with Ctrl-Z
 
 
 DEFAULT_DECODER = Decoder()

@@ -266,11 +266,13 @@ class HostedModel(Backend):
         )
 
     def _new_client(self, timeout: float | None) -> httpx2.AsyncClient:
+        # No certificate is ever checked for these, so none is loaded.
+        is_plain = self.endpoint.is_loopback and self.endpoint.url.startswith("http:")
         return httpx2.AsyncClient(
             timeout=httpx2.Timeout(timeout, connect=_CONNECT_SECONDS),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=256),
             follow_redirects=False,
-            verify=tls_context(),
+            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if is_plain else tls_context(),
             trust_env=not self.endpoint.is_loopback,  # this machine is never behind a proxy
         )
 
@@ -298,7 +300,7 @@ class HostedModel(Backend):
 
 @cache
 def tls_context() -> ssl.SSLContext:
-    """Loading the certificates takes 30 ms, which each new client would otherwise pay."""
+    """Loading the certificates takes up to 0.1 s, which each new client would otherwise pay."""
     return httpx2.create_ssl_context()
 
 

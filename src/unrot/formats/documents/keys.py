@@ -16,8 +16,9 @@ _KEY_TEXT = re.compile(
     r"(?=[\w-]{0,99}\d)(?=[\w-]{0,99}[A-Z])[\w-]{30}"
     r"|\bAKIA(?!\w{9}EXAMPLE)[0-9A-Z]{16}\b"
 )
-_KEY_HINT = re.compile(r"-[\w-]{30}|_[\w-]{30}|AIza|AKIA|PRIVATE KEY")  # ten times quicker
+# Many times quicker to rule out, since each opens with a fixed character.
+_KEY_HINTS = [re.compile(p) for p in (r"-[\w-]{30}", r"_[\w-]{30}", "AIza|AKIA", "PRIVATE KEY")]
 
 
 def holds_a_key(text: str) -> bool:
-    return bool(_KEY_HINT.search(text) and _KEY_TEXT.search(text))
+    return any(hint.search(text) for hint in _KEY_HINTS) and bool(_KEY_TEXT.search(text))
