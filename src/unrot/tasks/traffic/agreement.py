@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal
+from typing import Literal
 
 from unrot.core.errors import InputError
 from unrot.core.reply import Model, Reply
@@ -14,10 +14,9 @@ from unrot.core.traits import TaskKind, Traits
 from unrot.tasks.scoring.agreement import score_agreement
 from unrot.tasks.scoring.judge import judge_reply
 from unrot.tasks.traffic.actions import same_calls
-from unrot.tasks.traffic.base import Item, TrafficTask, as_request, shown
+from unrot.tasks.traffic.base import TrafficItem, TrafficTask, as_request, shown
 from unrot.tasks.traffic.documents import OtherDocuments
 from unrot.tasks.traffic.logs import user_logs
-from unrot.tasks.traffic.padding import EarlierConversations
 from unrot.traffic.conversations import LoggedCall
 
 _RUBRIC = (
@@ -28,15 +27,15 @@ _LEAST_OUTPUT = 48  # tokens
 
 
 @dataclass(frozen=True)
-class _Request(Item):
+class _Request(TrafficItem):
     call: LoggedCall
 
 
 class Traffic(TrafficTask):
     """Your logged requests, padded with your other ones: does the model still do the same?"""
 
-    name: ClassVar[str] = "traffic"
-    traits: ClassVar[Traits] = Traits("chat", reads_traffic=True, measures="agreement")
+    name = "traffic"
+    traits = Traits("chat", reads_traffic=True, measures="agreement")
 
     longest: Tokens | None = None
     """The longest logged request to use. The curve starts just above it."""
@@ -45,11 +44,9 @@ class Traffic(TrafficTask):
 
     _items: list[_Request]
     _documents: OtherDocuments
-    _earlier: EarlierConversations
 
     def prepare(self) -> None:
         logs = user_logs(self.inputs)
-        self._earlier = EarlierConversations(logs, self.inputs)
         if not self._earlier.exist:
             raise InputError(
                 "The logs hold one conversation, and task traffic pads each with others. Add more "
@@ -87,7 +84,7 @@ class Traffic(TrafficTask):
         output = max(2 * logged.sizes[item.call.position], _LEAST_OUTPUT)
         return Case(
             replace(request, max_output_tokens=output),
-            # The logged reply is no gold. Only a simulated model uses it, as its own.
+            # The reply is compared with the reference. Only simulated models use the logged one.
             answers=(shown(logged.messages[item.call.position]),),
             reference=replace(reference, max_output_tokens=output, purpose=REFERENCE),
         )

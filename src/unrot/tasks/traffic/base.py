@@ -6,14 +6,16 @@ import random
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import zip_longest
-from typing import ClassVar, TypeVar
+from typing import TypeVar
 
 from unrot.core.request import Message, Request
-from unrot.core.task import Control, Task
+from unrot.core.task import Task
 from unrot.core.traits import TaskKind, Traits
 from unrot.core.wording import count
 from unrot.tasks.traffic.logs import Logged, user_logs
+from unrot.tasks.traffic.padding import EarlierConversations
 
 _FEWEST_CONVERSATIONS = 10
 _FEWEST_ITEMS, _ENOUGH_ITEMS = 20, 100
@@ -21,16 +23,16 @@ _LEAST_PADDING = 64  # tokens
 
 
 @dataclass(frozen=True)
-class Item:
+class TrafficItem:
     logged: Logged
     tokens: int  # of its shortest prompt
 
 
-ItemT = TypeVar("ItemT", bound=Item)
+ItemT = TypeVar("ItemT", bound=TrafficItem)
 
 
 class TrafficTask(Task):
-    controls: ClassVar[Sequence[Control]] = ()
+    controls = ()
 
     _groups: list[int]
     _longest: int
@@ -42,7 +44,7 @@ class TrafficTask(Task):
     @property
     def min_length(self) -> int:
         """Even the baseline has a little padding, so that only its amount differs along a curve."""
-        return _with_padding(self._longest)
+        return self._longest + max(self._longest // 10, _LEAST_PADDING)
 
     def cluster_of(self, item: int) -> int:
         return self._groups[item]
@@ -50,6 +52,10 @@ class TrafficTask(Task):
     @property
     def traits_of_run(self) -> Traits:
         return replace(self.traits, kind=self._kind())
+
+    @cached_property
+    def _earlier(self) -> EarlierConversations:
+        return EarlierConversations(user_logs(self.inputs), self.inputs)
 
     def _kind(self) -> TaskKind:
         logs = user_logs(self.inputs)
@@ -91,10 +97,6 @@ class TrafficTask(Task):
         self._groups = [item.logged.group for item in arranged]
         self._longest = max(item.tokens for item in arranged)
         return arranged
-
-
-def _with_padding(tokens: int) -> int:
-    return tokens + max(tokens // 10, _LEAST_PADDING)
 
 
 def as_request(frame: Request, history: tuple[Message, ...]) -> Request:

@@ -25,16 +25,15 @@ _LEAST_PIECE = 8  # tokens
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class PromptParts:
     """A prompt is `head`, the documents, then `tail`. One of the two can hold `{question}`."""
 
     head: str
     documents: tuple[str, ...]
     tail: str
     question: str
-    in_system: (
-        bool  # the documents are in the system prompt, and the user's message is the question
-    )
+    # The documents are in the system prompt, and the user's message is the question.
+    in_system: bool
 
     def request(self, frame: Request, documents: Sequence[str]) -> Request:
         if self.in_system:
@@ -70,7 +69,9 @@ class OtherDocuments:
         asked = Counter(word for each in layouts for word in set(words(each.question)))
         self._usual = {word for word, n in asked.items() if n > max(len(layouts) / 5, 2)}
 
-    def around(self, layout: Layout, tokens: int, depth: float, rng: random.Random) -> list[str]:
+    def around(
+        self, layout: PromptParts, tokens: int, depth: float, rng: random.Random
+    ) -> list[str]:
         """The request's own documents, `depth` percent of the way into that many more tokens."""
         before: list[str] = []
         after: list[str] = []
@@ -85,17 +86,15 @@ class OtherDocuments:
             added, added_before = added + size, added_before + size * goes_before
         return [*reversed(before), *layout.documents, *after]
 
-    def _others(self, layout: Layout, rng: random.Random) -> Iterator[tuple[str, int]]:
+    def _others(self, layout: PromptParts, rng: random.Random) -> Iterator[tuple[str, int]]:
         """Leaves out those with most of the question's own words, which might answer it."""
-        telling = {word for word in words(layout.question) if word not in self._usual}
+        keywords = {word for word in words(layout.question) if word not in self._usual}
         others = [each for each in self._pool if each[0] not in layout.documents]
-        is_screened = bool(telling)
+        is_screened = bool(keywords)
         while others:
             used = 0
             for text, folded, size in shuffled(others, rng):
-                if not is_screened or sum(word in folded for word in telling) < 2 / 3 * len(
-                    telling
-                ):
+                if not is_screened or sum(w in folded for w in keywords) < 2 / 3 * len(keywords):
                     used += 1
                     yield text, size + 1
             if used:
@@ -103,12 +102,14 @@ class OtherDocuments:
             is_screened = is_screened and bool(used)
 
 
-def _layout(logged: Logged, template: set[str]) -> Layout | None:
+def _layout(logged: Logged, template: set[str]) -> PromptParts | None:
     system, asked = logged.frame.system, logged.messages[0].content
     if own := [line for line in _LINE.finditer(system) if line[0] not in template]:
         start, end = own[0].start(), own[-1].end()
         if end - start > max(len(asked), 200):
-            return Layout(system[:start], _passages(system[start:end]), system[end:], asked, True)
+            return PromptParts(
+                system[:start], _passages(system[start:end]), system[end:], asked, True
+            )
     own = [line for line in _LINE.finditer(asked) if line[0] not in template]
     if len(own) < 2 or "{context}" in asked or "{question}" in asked:
         return None
@@ -123,7 +124,7 @@ def _layout(logged: Logged, template: set[str]) -> Layout | None:
         head, tail = f"{asked[:a]}{{question}}{asked[b:start]}", asked[end:]
     else:
         head, tail = asked[:start], f"{asked[end:a]}{{question}}{asked[b:]}"
-    return Layout(head, _passages(asked[start:end]), tail, question[0], False)
+    return PromptParts(head, _passages(asked[start:end]), tail, question[0], False)
 
 
 def _passages(text: str) -> tuple[str, ...]:

@@ -25,7 +25,7 @@ _MOST_PER_MESSAGE = 2
 
 
 @dataclass(frozen=True, slots=True)
-class Fact:
+class LoggedFact:
     kind: str
     position: int  # of the message that states it
     question: str
@@ -33,7 +33,7 @@ class Fact:
     earlier: tuple[str, ...] = ()  # values that it replaced
 
 
-def facts_in(messages: Sequence[Message]) -> list[Fact]:
+def facts_in(messages: Sequence[Message]) -> list[LoggedFact]:
     """Each answer is right for the whole conversation, and for any part that holds its message."""
     facts = [*_latest_arguments(messages), *_results(messages), *_statements(messages)]
     return [fact for fact in facts if fact.answer not in fact.question]
@@ -43,7 +43,7 @@ def _is_value(text: str) -> bool:
     return values_in(text) == [text]
 
 
-def _latest_arguments(messages: Sequence[Message]) -> Iterator[Fact]:
+def _latest_arguments(messages: Sequence[Message]) -> Iterator[LoggedFact]:
     """The last value of an argument that changed, such as the file that was edited last."""
     passed: dict[str, list[tuple[int, dict[str, str]]]] = defaultdict(list)
     for position, message in enumerate(messages):
@@ -58,10 +58,10 @@ def _latest_arguments(messages: Sequence[Message]) -> Iterator[Fact]:
             )
             if earlier and _is_value(value):
                 question = f"In the most recent call to `{tool}`, what was `{name}`?"
-                yield Fact("latest value", position, question, value, earlier)
+                yield LoggedFact("latest value", position, question, value, earlier)
 
 
-def _results(messages: Sequence[Message]) -> Iterator[Fact]:
+def _results(messages: Sequence[Message]) -> Iterator[LoggedFact]:
     calls = {call.id: call for message in messages for call in message.tool_calls}
     made = Counter((call.name, call.arguments) for call in calls.values())
     for position, message in reversed(list(enumerate(messages))):
@@ -72,31 +72,33 @@ def _results(messages: Sequence[Message]) -> Iterator[Fact]:
             yield from _result_facts(call, position, message.content, repeated=times > 1)
 
 
-def _result_facts(call: ToolCall, position: int, result: str, *, repeated: bool) -> Iterator[Fact]:
+def _result_facts(
+    call: ToolCall, position: int, result: str, *, repeated: bool
+) -> Iterator[LoggedFact]:
     which = f"the {'most recent ' * repeated}call to `{call.name}` with {call.arguments}"
     if isinstance(parsed := decode(result), dict | list):
         fields = [(path, value) for path, value in leaves(parsed) if _is_value(value)]
         for path, value in _some(fields, result):
-            yield Fact(
+            yield LoggedFact(
                 "tool result", position, f"In the result of {which}, what was `{path}`?", value
             )
     else:
-        for lead, value in _gaps(result, result):
+        for lead, value in _values_with_leads(result, result):
             question = f'In the result of {which}, what came right after "{lead}"?'
-            yield Fact("tool result", position, question, value)
+            yield LoggedFact("tool result", position, question, value)
 
 
-def _statements(messages: Sequence[Message]) -> Iterator[Fact]:
+def _statements(messages: Sequence[Message]) -> Iterator[LoggedFact]:
     everything = "\n".join(message.content for message in messages)
     for position, message in enumerate(messages):
         if position and message.role != "tool":
             who = "I" if message.role == "user" else "you"
-            for lead, value in _gaps(message.content, everything):
+            for lead, value in _values_with_leads(message.content, everything):
                 question = f'Earlier {who} wrote "{lead}". What came right after that?'
-                yield Fact("statement", position, question, value)
+                yield LoggedFact("statement", position, question, value)
 
 
-def _gaps(text: str, context: str) -> Iterator[tuple[str, str]]:
+def _values_with_leads(text: str, context: str) -> Iterator[tuple[str, str]]:
     """Values, each with the words before it on its line, where those occur nowhere else."""
     for value in _some(values_in(text), text):
         found = re.search(rf"(?<![\w./@-]){re.escape(value)}", text)

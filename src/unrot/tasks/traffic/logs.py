@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import json
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from statistics import median
 
 from unrot.core.errors import InputError
@@ -55,6 +56,24 @@ class Logged:
         return list(accumulate(self.sizes, initial=self.frame_tokens))
 
     @cached_property
+    def turns(self) -> list[range]:
+        """Ranges of messages. Cutting between two keeps every tool call with its result."""
+        starts = [place for place, message in enumerate(self.messages) if message.role != "tool"]
+        return [range(start, stop) for start, stop in pairwise([*starts, len(self.messages)])]
+
+    @cached_property
+    def turn_sizes(self) -> list[int]:
+        return [sum(self.sizes[turn.start : turn.stop]) for turn in self.turns]
+
+    def turn_at(self, position: int) -> int:
+        """The number of the turn that holds a message."""
+        return bisect_right(self.turns, position, key=lambda turn: turn.start) - 1
+
+    def size_with(self, turns: Set[int]) -> int:
+        """The size of a prompt that holds only these turns."""
+        return self.frame_tokens + sum(self.turn_sizes[number] for number in turns)
+
+    @cached_property
     def subjects(self) -> frozenset[str]:
         """What it is about: the user's messages and the values in them and in the tool calls."""
         asked = [message.content for message in self.messages if message.role == "user"]
@@ -75,7 +94,7 @@ def user_logs(inputs: Inputs) -> list[Logged]:
 
 
 def logs_digest(task: Task) -> str:
-    """Follows the logs, the tools, the redaction and the choice of items."""
+    """Changes with the logs, the tools, the redaction and the choice of items."""
     inputs = task.inputs
 
     def digest() -> str:
@@ -150,7 +169,7 @@ def _tools(
             "from the calls, without descriptions. The model may use them worse than your own, "
             "which --tools FILE gives it."
         )
-    # A conversation was offered every tool that is ever used beside one of its application's.
+    # Assume that a conversation was offered its application's tools, and any used with them.
     used = defaultdict(set)
     for each, call in calls:
         used[each.system[:_SAME_APPLICATION]].add(call.name)

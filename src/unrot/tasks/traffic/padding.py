@@ -31,7 +31,7 @@ _LEAST_PIECE = 12  # tokens
 
 
 def shuffled(items: Sequence[T], rng: random.Random) -> Iterator[T]:
-    """Each once, in an order that costs nothing to draw however many there are."""
+    """Each item once, by a random stride. That is quicker than shuffling a long list."""
     start, stride = rng.randrange(len(items) or 1), rng.randrange(1, len(items) + 2)
     while math.gcd(stride, len(items)) > 1 and items:
         stride += 1
@@ -89,8 +89,7 @@ class EarlierConversations:
             return list(messages)
         room -= _LEAST_PIECE // 2 if is_single else _CLOSING_TOKENS
         kept: list[Message] = []
-        for turn in turns_of(messages):
-            size = sum(sizes[turn.start : turn.stop])
+        for turn, size in zip(logged.turns, logged.turn_sizes, strict=True):
             if size > room:
                 longest = max(turn, key=lambda place: len(messages[place].content))
                 piece = room - (size - sizes[longest])
@@ -106,12 +105,6 @@ class EarlierConversations:
         if not kept or is_single:
             return kept + [_ACKNOWLEDGED] * (len(kept) == 1)
         return kept + [_ACKNOWLEDGED] * (kept[-1].role != "assistant") + _ENDING
-
-
-def turns_of(messages: Sequence[Message]) -> list[range]:
-    """Cutting between these keeps every tool call with its result."""
-    starts = [place for place, message in enumerate(messages) if message.role != "tool"]
-    return [range(a, b) for a, b in zip(starts, [*starts[1:], len(messages)], strict=True)]
 
 
 def _with_new_ids(messages: list[Message]) -> tuple[Message, ...]:

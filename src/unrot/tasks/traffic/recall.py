@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
 from unrot.core.errors import InputError
 from unrot.core.reply import Model, Reply
@@ -11,48 +10,44 @@ from unrot.core.request import Message, Request
 from unrot.core.specs import Tokens
 from unrot.core.task import Case, Inputs, Placement, Recipe, Score
 from unrot.core.traits import Traits
-from unrot.tasks.scoring.judge import judge_reply
 from unrot.tasks.scoring.strict import score_short_answer
-from unrot.tasks.traffic.base import Item, TrafficTask, alternating
-from unrot.tasks.traffic.facts import INSTRUCTION, Fact, facts_in
+from unrot.tasks.traffic.base import TrafficItem, TrafficTask, alternating
+from unrot.tasks.traffic.facts import INSTRUCTION, LoggedFact, facts_in
 from unrot.tasks.traffic.logs import Logged, guessable_values, user_logs
-from unrot.tasks.traffic.padding import EarlierConversations, turns_of
 
-QUESTION_TOKENS = 45  # the instruction, and the framing of the question
+_QUESTION_TOKENS = 45  # the instruction, and the framing of the question
 
 
 @dataclass(frozen=True)
-class _Question(Item):
-    fact: Fact
+class RecallItem(TrafficItem):
+    fact: LoggedFact
     turn: int
 
 
 class TrafficRecall(TrafficTask):
     """Your logged conversations, cut to each length: does the model still know what happened?"""
 
-    name: ClassVar[str] = "traffic-recall"
-    traits: ClassVar[Traits] = Traits("chat", reads_traffic=True)
+    name = "traffic-recall"
+    traits = Traits("chat", reads_traffic=True)
 
     longest: Tokens | None = None
     """The most tokens in the opening, the turn with the answer and the question together."""
 
-    _items: list[_Question]
-    _earlier: EarlierConversations
+    _items: list[RecallItem]
 
     def prepare(self) -> None:
-        logs = user_logs(self.inputs)
-        items = [question for logged in logs for question in _questions(logged, self.inputs)]
+        logs = [logged for logged in user_logs(self.inputs) if len(logged.conversation.calls) > 1]
+        items = [item for logged in logs for item in recall_items(logged, None, self.inputs)]
         if not items:
             raise InputError(
                 "traffic-recall asks for ids, paths and figures from earlier turns, and these logs "
                 "have none. For single calls, use --task traffic."
             )
-        self._earlier = EarlierConversations(logs, self.inputs)
         self._items = self._arranged(self._short(items, self.longest))
 
     @property
     def max_length(self) -> int | None:
-        """With no other conversation to put first, a prompt is at most its own."""
+        """With no other conversation to pad it, a prompt cannot be longer than its own."""
         whole = min(item.logged.starts[-1] for item in self._items)
         return None if self._earlier.exist else max(whole, self.min_length)
 
@@ -67,10 +62,10 @@ class TrafficRecall(TrafficTask):
         return recall_case(replace(logged.frame, messages=earlier + own), fact, depth)
 
     async def score(self, case: Case, reply: Reply, judge: Model | None = None) -> Score:
-        return await score_recall(case, reply, judge)
+        return score_recall(case, reply)
 
 
-def recall_case(history: Request, fact: Fact, depth: float) -> Case:
+def recall_case(history: Request, fact: LoggedFact, depth: float) -> Case:
     messages = history.messages
     if messages[-1].role != "assistant":  # some APIs refuse a user's message right after these
         messages += (Message("assistant", "One moment."),)
@@ -91,35 +86,31 @@ def recall_case(history: Request, fact: Fact, depth: float) -> Case:
     )
 
 
-async def score_recall(case: Case, reply: Reply, judge: Model | None) -> Score:
+def score_recall(case: Case, reply: Reply) -> Score:
     if reply.tool_calls and not reply.text.strip():
         return Score(0.0, "abstained", detail=f"it called {reply.tool_calls[0].name} instead")
     if reply.text.strip(" \n`\"'.*") == case.answers[0]:
         return Score(1.0, "correct")
-    score = score_short_answer(case, reply)
-    return await judge_reply(case, reply, judge) if judge and score.unsure else score
+    return score_short_answer(case, reply)
 
 
-def _questions(logged: Logged, inputs: Inputs) -> list[_Question]:
-    turns = turns_of(logged.messages)
-    turn_of = {place: number for number, turn in enumerate(turns) for place in turn}
-    facts = facts_in(logged.messages) if len(logged.conversation.calls) > 1 else []
-    facts = [fact for fact in facts if fact.answer not in guessable_values(inputs)]
-    questions = []
-    for fact, asked in zip(
-        facts, logged.tokenizer.count_each([f.question for f in facts]), strict=True
-    ):
-        turn = turn_of[fact.position]
-        stated = sum(logged.sizes[place] for place in {*turns[0], *turns[turn]})
-        tokens = logged.frame_tokens + stated + asked + QUESTION_TOKENS
-        questions.append(_Question(logged, tokens, fact, turn))
-    return questions
+def recall_items(logged: Logged, stop: int | None, inputs: Inputs) -> list[RecallItem]:
+    """Questions about the messages before `stop`, whose answers cannot be guessed."""
+    facts = [
+        f for f in facts_in(logged.messages[:stop]) if f.answer not in guessable_values(inputs)
+    ]
+    sizes = logged.tokenizer.count_each([fact.question for fact in facts])
+    items = []
+    for fact, size in zip(facts, sizes, strict=True):
+        turn = logged.turn_at(fact.position)
+        tokens = logged.size_with({0, turn}) + size + _QUESTION_TOKENS
+        items.append(RecallItem(logged, tokens, fact, turn))
+    return items
 
 
-def _window(item: _Question, room: int, depth: float) -> tuple[list[int], int]:
+def _window(item: RecallItem, room: int, depth: float) -> tuple[list[int], int]:
     """The opening, and whole turns on both sides of the answer's. Gives the room that is left."""
-    turns, sizes = turns_of(item.logged.messages), item.logged.sizes
-    cost = [sum(sizes[turn.start : turn.stop]) for turn in turns]
+    turns, cost = item.logged.turns, item.logged.turn_sizes
     first = last = item.turn
     after = room * (1 - depth / 100)
     while last + 1 < len(turns) and cost[last + 1] <= after:

@@ -10,19 +10,17 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from statistics import median
-from typing import ClassVar
 
 from unrot.core.errors import InputError
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Message
-from unrot.core.task import Case, Placement, Recipe, Score
+from unrot.core.task import Case, Inputs, Placement, Recipe, Score
 from unrot.core.traits import Traits
 from unrot.core.wording import listed
-from unrot.tasks.traffic.base import Item, TrafficTask, alternating, as_request, shown
-from unrot.tasks.traffic.facts import Fact, facts_in
+from unrot.tasks.traffic.base import TrafficItem, TrafficTask, alternating, as_request, shown
+from unrot.tasks.traffic.facts import LoggedFact
 from unrot.tasks.traffic.logs import Logged, guessable_values, user_logs
-from unrot.tasks.traffic.padding import EarlierConversations, turns_of
-from unrot.tasks.traffic.recall import QUESTION_TOKENS, recall_case, score_recall
+from unrot.tasks.traffic.recall import recall_case, recall_items, score_recall
 from unrot.traffic.conversations import LoggedCall
 from unrot.traffic.values import values_passed
 
@@ -36,11 +34,11 @@ class NoLongCalls(InputError):
 
 
 @dataclass(frozen=True)
-class _Check(Item):
+class _Check(TrafficItem):
     call: LoggedCall
     needed: frozenset[int]  # the turns that its shortest prompt keeps
     values: tuple[str, ...]
-    fact: Fact | None  # None for the next action
+    fact: LoggedFact | None  # None for the next action
 
     @property
     def logged_tokens(self) -> int:
@@ -50,14 +48,13 @@ class _Check(Item):
 class TrafficReplay(TrafficTask):
     """Your longest logged calls: does the model recall, and use the values that it used then?"""
 
-    name: ClassVar[str] = "traffic-replay"
-    traits: ClassVar[Traits] = Traits("chat", reads_traffic=True)
+    name = "traffic-replay"
+    traits = Traits("chat", reads_traffic=True)
 
     as_logged: bool = False
     """Near their typical length, send the calls whole, and not cut or padded to that length."""
 
     _items: list[_Check]
-    _earlier: EarlierConversations
     _typical: int
 
     def prepare(self) -> None:
@@ -69,14 +66,13 @@ class TrafficReplay(TrafficTask):
         for logged in logs:
             calls = [c for c in logged.conversation.calls if logged.starts[c.position] >= long]
             actions = [check for call in calls for check in _next_action(logged, call, guessable)]
-            recall = list(_recall(logged, calls[-1], guessable)) if calls else []
+            recall = _recall(logged, calls[-1], self.inputs) if calls else []
             items += actions + rng.sample(recall, min(len(recall), max(len(actions), 3)))
         if not items:
             raise NoLongCalls(
                 "No logged call uses an id, path or figure from an earlier turn, so task "
                 "traffic-replay has nothing to check. Use --task traffic."
             )
-        self._earlier = EarlierConversations(logs, self.inputs)
         # The turns that an item needs must be well under the whole call, to give a baseline.
         needed = sorted(item.tokens for item in items)
         most = min(0.6 * median(i.logged_tokens for i in items), needed[9 * len(needed) // 10])
@@ -111,7 +107,7 @@ class TrafficReplay(TrafficTask):
 
     async def score(self, case: Case, reply: Reply, judge: Model | None = None) -> Score:
         if case.factors["question"] != _NEXT_ACTION:
-            return await score_recall(case, reply, judge)
+            return score_recall(case, reply)
         # Another action with the same values, such as asking to confirm them, has lost nothing.
         said = "\n".join([reply.text, *(call.arguments for call in reply.tool_calls)])
         missing = [value for value in case.answers if value not in said.replace("\\/", "/")]
@@ -123,7 +119,7 @@ class TrafficReplay(TrafficTask):
 
 def _next_action(logged: Logged, call: LoggedCall, guessable: frozenset[str]) -> Iterator[_Check]:
     """The values that a call which succeeded took from earlier turns."""
-    history, turns = logged.messages[: call.position], turns_of(logged.messages[: call.position])
+    history, turns = logged.messages, logged.turns[: logged.turn_at(call.position)]
     passed = (
         v for c in logged.messages[call.position].tool_calls for v in values_passed(c.arguments)
     )
@@ -140,32 +136,25 @@ def _next_action(logged: Logged, call: LoggedCall, guessable: frozenset[str]) ->
             break
     if any(number < len(turns) - 1 for number in sources.values()):
         needed = frozenset({0, *sources.values(), max(len(turns) - 2, 0), len(turns) - 1})
-        yield _Check(logged, _size(logged, turns, needed), call, needed, tuple(sources), None)
+        yield _Check(logged, logged.size_with(needed), call, needed, tuple(sources), None)
 
 
-def _recall(logged: Logged, call: LoggedCall, guessable: frozenset[str]) -> Iterator[_Check]:
-    history = logged.messages[: call.position]
-    turns = turns_of(history)
-    turn_of = {place: number for number, turn in enumerate(turns) for place in turn}
-    for fact in facts_in(history):
-        if fact.answer not in guessable and turn_of[fact.position] < len(turns) - 1:
-            needed = frozenset({0, turn_of[fact.position]})
-            asking = QUESTION_TOKENS + logged.tokenizer.count(fact.question)
-            yield _Check(logged, _size(logged, turns, needed) + asking, call, needed, (), fact)
-
-
-def _size(logged: Logged, turns: list[range], kept: frozenset[int]) -> int:
-    return logged.frame_tokens + sum(logged.sizes[place] for n in kept for place in turns[n])
+def _recall(logged: Logged, call: LoggedCall, inputs: Inputs) -> list[_Check]:
+    """Questions about any turn but the one just before the call."""
+    return [
+        _Check(logged, item.tokens, call, frozenset({0, item.turn}), (), item.fact)
+        for item in recall_items(logged, call.position, inputs)
+        if item.turn < logged.turn_at(call.position) - 1
+    ]
 
 
 def _latest_turns(item: _Check, room: int) -> tuple[list[Message], int]:
     """The turns that it needs, and the latest others that fit. Gives the room that is left."""
     logged, kept = item.logged, set(item.needed)
-    turns = turns_of(logged.messages[: item.call.position])
-    for number in reversed(range(len(turns))):
-        size = 0 if number in kept else sum(logged.sizes[place] for place in turns[number])
+    for number in reversed(range(logged.turn_at(item.call.position))):
+        size = 0 if number in kept else logged.turn_sizes[number]
         if size > room:
             break
         kept.add(number)
         room -= size
-    return [logged.messages[place] for n in sorted(kept) for place in turns[n]], room
+    return [logged.messages[place] for n in sorted(kept) for place in logged.turns[n]], room
