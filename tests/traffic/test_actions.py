@@ -2,8 +2,11 @@
 
 import pytest
 
-from unrot.core.request import ToolCall
+from tests.support.scoring import score
+from unrot.core.request import Request, ToolCall
+from unrot.core.task import Case
 from unrot.tasks.traffic.actions import same_calls
+from unrot.tasks.traffic.replay import TrafficReplay
 
 
 def calls(*written):
@@ -33,3 +36,20 @@ def calls(*written):
 def test_same_calls(reference, reply, value, unsure):
     score = same_calls(calls(*reference), calls(*reply))
     assert (score.value, score.unsure) == (value, unsure)
+
+
+@pytest.mark.parametrize(
+    ("needed", "said", "value"),
+    [
+        ("1500", '{"amount": 1500}', 1),
+        ("1500", '{"amount": 15000}', 0),
+        ("1500", '{"amount": 21500}', 0),
+        ("HAT136", '{"flight": "HAT1367"}', 0),
+        ("src/app.js", '{"path": "src/app.json"}', 0),
+        ("src/app.js", '{"path": "\\/repo\\/src\\/app.js"}', 1),
+        ("2024-05-20", '{"at": "2024-05-20T09:00"}', 1),
+    ],
+)
+def test_a_next_action_must_use_the_whole_logged_value(needed, said, value):
+    case = Case(Request(), (needed,), factors={"question": "next action"})
+    assert score(TrafficReplay(), case, said).value == value

@@ -7,6 +7,7 @@ the log: what happened earlier, and the values that the logged call went on to u
 from __future__ import annotations
 
 import random
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from statistics import median
@@ -110,11 +111,18 @@ class TrafficReplay(TrafficTask):
             return score_recall(case, reply)
         # Another action with the same values, such as asking to confirm them, has lost nothing.
         said = "\n".join([reply.text, *(call.arguments for call in reply.tool_calls)])
-        missing = [value for value in case.answers if value not in said.replace("\\/", "/")]
+        missing = [value for value in case.answers if not _holds(said, value)]
         share = 1 - len(missing) / len(case.answers)
         if not missing:
             return Score(1.0, "correct")
         return Score(share, "partial" if share else "wrong", detail=f"it lacks {listed(missing)}")
+
+
+def _holds(text: str, value: str) -> bool:
+    """1500 is not in 21500, nor app.js in app.json. A path may follow its folder."""
+    start = r"(?<!\d)" if value[0].isdigit() else ""
+    end = r"(?!\d)" if value[-1].isdigit() else "(?![A-Za-z])"
+    return bool(re.search(start + re.escape(value) + end, text.replace("\\/", "/")))
 
 
 def _next_action(logged: Logged, call: LoggedCall, guessable: frozenset[str]) -> Iterator[_Check]:
