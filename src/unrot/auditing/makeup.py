@@ -8,8 +8,6 @@ from unrot.core.tokens import OFFLINE
 from unrot.dialects.messages import FRAMING
 from unrot.traffic.events import REWIND_REACH, Input, Response
 
-STANDING = ("system", "tool_schemas")  # these outlive a compaction
-
 _COUNTED_WHOLE = 200_000  # characters; a longer text is sampled
 MOST_STRETCH = 1.6  # no tokenizer differs from ours by more
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from unrot.auditing.harm import Harm
-from unrot.auditing.makeup import MOST_STRETCH, STANDING, tokens_in
+from unrot.auditing.makeup import MOST_STRETCH, tokens_in
 from unrot.auditing.result import Bill, Replay
 from unrot.conversation import Manager, OverLimit, Prepared
 from unrot.core.reply import Usage
 from unrot.core.request import Message, Tool, ToolCall
 from unrot.core.wording import count, listed
 from unrot.dialects import CHAT
-from unrot.traffic.events import Compaction, Event, Input, Response, Rewind
+from unrot.traffic.events import STANDING, Compaction, Event, Input, Response, Rewind
 
 _LEAST_CACHED = 1_024
 _LEAST_GROWTH = 2_000  # tokens, to tell the model's tokenizer from ours
@@ -24,7 +24,7 @@ _SOME_TOOLS = [CHAT.write_tool(Tool("logged", "", {}))]
 
 
 @dataclass
-class _Tally:
+class _BillTotals:
     usage: Usage = field(default_factory=Usage)
     peak: int = 0
     dollars: float = 0.0
@@ -54,8 +54,8 @@ class Replayer:
     _over_limit: int = 0
     _assumed_cache: bool = False
     _unpriced: set[str] = field(default_factory=set)
-    _logged: _Tally = field(default_factory=_Tally)
-    _managed: _Tally = field(default_factory=_Tally)
+    _logged: _BillTotals = field(default_factory=_BillTotals)
+    _managed: _BillTotals = field(default_factory=_BillTotals)
 
     def bill(self, response: Response, logged: Usage, managed: Usage, *, over: bool) -> None:
         self._steps += 1
@@ -96,7 +96,7 @@ class Replayer:
 
 
 @dataclass(frozen=True, slots=True)
-class _Call:
+class _SizedResponse:
     response: Response
     size: int  # in the model's tokens
     logged: int  # the part of that which is in the log, in our tokens
@@ -108,7 +108,7 @@ class RunReplay:
     def __init__(self, *replayers: Replayer) -> None:
         self._replayers = replayers
         self._harmed: set[int] = set()  # the places of the replayers that harmed this run
-        self._events: list[Input | Rewind | _Call] = []
+        self._events: list[Input | Rewind | _SizedResponse] = []
         self._held_from = 0
 
     def add(self, event: Event, size: int, logged: int) -> None:
@@ -118,7 +118,7 @@ class RunReplay:
             if logged - self._held_from > _MOST_HELD:
                 self._flush()
                 self._held_from = logged
-            self._events.append(_Call(event, size, logged))
+            self._events.append(_SizedResponse(event, size, logged))
         elif isinstance(event, Compaction):
             self._flush()
             self._held_from = 0
@@ -130,7 +130,7 @@ class RunReplay:
             replayer.harm.successful_runs_harmed += place in self._harmed
 
     def _flush(self) -> None:
-        calls = [e for e in self._events if isinstance(e, _Call) and e.response.counted]
+        calls = [e for e in self._events if isinstance(e, _SizedResponse) and e.response.counted]
         for place, replayer in enumerate(self._replayers if calls else ()):
             lacking = replayer.harm.lacking
             self._replay(calls, replayer)
@@ -138,7 +138,7 @@ class RunReplay:
                 self._harmed.add(place)
         self._events = [e for e in self._events if isinstance(e, Input) and e.kind in STANDING]
 
-    def _replay(self, calls: Sequence[_Call], replayer: Replayer) -> None:
+    def _replay(self, calls: Sequence[_SizedResponse], replayer: Replayer) -> None:
         first = calls[0]
         response = first.response
         manager = replayer.manager(response.model, response.window, _token_ratio(calls))
@@ -156,7 +156,7 @@ class RunReplay:
                 for _ in range(min(event.events, len(starts))):
                     del history[starts.pop() :]
                 continue
-            if isinstance(event, _Call) and event.response.counted:
+            if isinstance(event, _SizedResponse) and event.response.counted:
                 try:
                     prepared = manager.prepare(history, system=system, tools=tools)
                 except OverLimit as over:
@@ -178,7 +178,7 @@ class _Cache:
         self._ratio, self._standing = ratio, standing
         self._logged = self._managed = self._counted = 0  # the sizes of the last request
 
-    def bill(self, call: _Call, prepared: Prepared) -> tuple[Usage, Usage]:
+    def bill(self, call: _SizedResponse, prepared: Prepared) -> tuple[Usage, Usage]:
         # Both versions are billed at the same prices, whatever cost the server stated.
         logged = managed = replace(call.response.usage or self._assumed(call), cost_usd=None)
         counted = prepared.health.tokens
@@ -206,7 +206,7 @@ class _Cache:
         self._logged, self._managed, self._counted = call.size, managed.context_tokens, counted
         return logged, managed
 
-    def _assumed(self, call: _Call) -> Usage:
+    def _assumed(self, call: _SizedResponse) -> Usage:
         response = call.response
         said = [response.text, response.thinking, *(tool.arguments for tool in response.tools)]
         read = min(self._logged, call.size) if self._logged >= _LEAST_CACHED else 0
@@ -214,7 +214,7 @@ class _Cache:
         return Usage(call.size, tokens_in("".join(said)), read, written)
 
 
-def _token_ratio(calls: Sequence[_Call]) -> float | None:
+def _token_ratio(calls: Sequence[_SizedResponse]) -> float | None:
     """How much the reported size grew for each token of logged text."""
     metered = [call for call in calls if call.response.usage]
     if not metered:
@@ -225,7 +225,7 @@ def _token_ratio(calls: Sequence[_Call]) -> float | None:
     return min(max((peak.size - first.size) / growth, 1 / MOST_STRETCH), MOST_STRETCH)
 
 
-def _messages(event: Input | _Call, number: int) -> list[Message]:
+def _messages(event: Input | _SizedResponse, number: int) -> list[Message]:
     """Ids are made anew, since a log's may repeat."""
     if isinstance(event, Input):
         content = _padded(event.text, event.other_tokens)

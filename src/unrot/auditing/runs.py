@@ -6,11 +6,11 @@ from array import array
 from collections.abc import Callable
 
 from unrot.auditing.faults import FaultWatch
-from unrot.auditing.makeup import STANDING, Makeup, parts_of
+from unrot.auditing.makeup import Makeup, parts_of
 from unrot.auditing.replay import RunReplay
 from unrot.auditing.result import Limit, LoggedRun
 from unrot.auditing.totals import Totals
-from unrot.traffic.events import Compaction, Event, Outcome, Response, Rewind
+from unrot.traffic.events import STANDING, Compaction, Event, Outcome, Response, Rewind
 from unrot.traffic.signals import declines
 
 _TRACK_POINTS = 48

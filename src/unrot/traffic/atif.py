@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from unrot.core.request import ToolCall
 from unrot.core.wording import count
 from unrot.dialects.content import read_content
-from unrot.dialects.wire import Json, arguments_text, object_at, objects_at, text_at
+from unrot.dialects.wire import Json, object_at, objects_at, text_at
 from unrot.traffic.events import Input, Response, StartRun, Thread, ToolUse
 from unrot.traffic.fields import label, number, text_of, usage_from
 from unrot.traffic.signals import reads_as_failure
-from unrot.traffic.turns import add_input, add_output, new_turn, result_turn
+from unrot.traffic.turns import add_input, add_output, new_turn, result_turn, tool_call
 
 
 def is_atif(row: Json) -> bool:
@@ -19,7 +18,7 @@ def is_atif(row: Json) -> bool:
 
 
 def read_atif(rows: Iterable[Json], start_run: StartRun) -> list[str]:
-    """A long file comes as its header and then its steps. Gives warnings."""
+    """A long file comes as its header and then its steps. Returns warnings."""
     runs = _Runs(start_run)
     for row in rows:
         runs.add(row)
@@ -76,14 +75,8 @@ class _Runs:
 
     def _response(self, step: Json) -> Response:
         response = Response(label(step, "model_name") or self._model, label(step, "timestamp"))
-        calls = [
-            ToolCall(
-                label(call, "tool_call_id"),
-                label(call, "function_name"),
-                arguments_text(call.get("arguments")),
-            )
-            for call in objects_at(step, "tool_calls")
-        ]
+        made = objects_at(step, "tool_calls")
+        calls = [tool_call(call, "tool_call_id", "function_name", "arguments") for call in made]
         reasoning = [text_at(step, "reasoning_content")]
         add_output(response, new_turn("assistant", step.get("message"), calls, reasoning).message)
         response.counted = not step.get("is_copied_context") and step.get("llm_call_count") != 0

@@ -20,9 +20,8 @@ class Chat(Thread):
     """One run. `seen` tells which replies in a request's history were already counted."""
 
     def __init__(self, listener: Listener, first: Exchange, seen: Seen | None) -> None:
-        super().__init__(listener, self._first_sight)
+        super().__init__(listener)
         self.keys: list[Hashable] = []
-        self.odd_roles: set[str] = set()
         self._seen = seen
         self._latest = first
         self._mid_reply = self._is_reply = self._has_prompt = False
@@ -53,8 +52,6 @@ class Chat(Thread):
 
     def add(self, turn: Turn) -> None:
         message, response = turn.message, self.open
-        if turn.odd_role and len(self.odd_roles) < 5:
-            self.odd_roles.add(turn.odd_role)
         if message.is_compaction:
             add_compaction(self, message)
             response = None
@@ -76,7 +73,7 @@ class Chat(Thread):
                 add_input(self, message)
 
     def note_tool(self, call: ToolUse) -> None:
-        """A tool's own span. The next request has the last word on what the model was shown."""
+        """A tool's own span. If the next request shows its result, that one is kept instead."""
         if not (response := self.open):
             return
         free = [(n, tool) for n, tool in enumerate(response.tools) if n not in self._traced]
@@ -112,7 +109,7 @@ class Chat(Thread):
         if name := turn.command.split(maxsplit=1)[:1]:
             response.tools.append(ToolUse("", name[0][:40], turn.command, in_text=True))
 
-    def _first_sight(self, response: Response) -> bool:
+    def is_new(self, response: Response) -> bool:
         return self._latest.reply is None or self._is_reply or self._is_new_reply(response)
 
     def _is_new_reply(self, response: Response) -> bool:
@@ -139,7 +136,6 @@ class Chats:
     """
 
     def __init__(self, start_run: StartRun, seen: Seen | None = None) -> None:
-        self.odd_roles: set[str] = set()
         self._start_run, self._seen = start_run, seen
         self._open: OrderedDict[Chat, None] = OrderedDict()
         self._by_key: dict[Hashable, Chat] = {}
@@ -182,7 +178,6 @@ class Chats:
     def finish(self, chat: Chat) -> None:
         if chat in self._open:
             self._forget(chat)
-            self.odd_roles |= chat.odd_roles if len(self.odd_roles) < 5 else set()
             chat.close()
 
     def close(self) -> None:
@@ -197,7 +192,7 @@ class Chats:
 
 
 def _digest(before: int, turn: Turn) -> int:
-    """Of what stays the same when a reply is sent back, in one message or several."""
+    """Hashes what stays the same when a reply is sent back, in one message or several."""
     message = turn.message
     parts = [message.text.strip(), *(call.id or call.name for call in message.calls)]
     parts += [result.call_id or result.text for result in message.results]

@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from unrot.dialects import parse
+from unrot.dialects.logged import provider_usage
 from unrot.dialects.wire import Json, count_at, object_at, text_at
 from unrot.traffic.events import REWIND_REACH, InputKind, Listener, Response, StartRun, Thread
 from unrot.traffic.seen import Seen
-from unrot.traffic.turns import add_compaction, add_input, add_output, provider_usage
+from unrot.traffic.turns import add_compaction, add_input, add_output
 
 _OPEN_THREADS = 64
 
@@ -27,16 +28,16 @@ def compacted_at(rows: Iterable[Json]) -> int:
 
 def read_claude_code(rows: Iterable[Json], start_run: StartRun, seen: Seen) -> None:
     """`seen` holds the calls of earlier files, which a resumed session repeats."""
-    session = _Session(start_run, seen)
+    session = _SessionFile(start_run, seen)
     for row in rows:
         session.add(row)
-    for chain in session.chains.values():
-        chain.close()
+    for thread in session.threads.values():
+        thread.close()
 
 
-class _Chain(Thread):
+class _AgentThread(Thread):
     def __init__(self, listener: Listener, seen: Seen, name: tuple[str, str]) -> None:
-        super().__init__(listener, self._first_sight)
+        super().__init__(listener)
         self.name = name  # the session, and the sub-agent if it is one
         self._seen = seen
         self._call = ("", "")
@@ -61,15 +62,15 @@ class _Chain(Thread):
             same = fuller.output_tokens == output
             response.usage = fuller if same else replace(fuller, output_tokens=output)
 
-    def _first_sight(self, response: Response) -> bool:
+    def is_new(self, response: Response) -> bool:
         # The size tells apart calls through a gateway that reuses ids.
         key = hash((self._call, response.usage and response.usage.input_tokens))
         return not any(self._call) or self._seen.is_new(key)
 
 
-class _Session:
+class _SessionFile:
     def __init__(self, start_run: StartRun, seen: Seen) -> None:
-        self.chains: OrderedDict[tuple[str, str], _Chain] = OrderedDict()
+        self.threads: OrderedDict[tuple[str, str], _AgentThread] = OrderedDict()
         self._start_run = start_run
         self._seen = seen
         self._places: OrderedDict[str, tuple[tuple[str, str], int]] = OrderedDict()
@@ -81,22 +82,22 @@ class _Session:
         compacts = row.get("subtype") == "compact_boundary"
         synthetic = message.get("model") == "<synthetic>" or row.get("isApiErrorMessage")
         if not (is_claude_code(row) or compacts) or synthetic:
-            if parent:  # bookkeeping rows are links in the chain too
+            if parent:  # a bookkeeping row can be the parent of a message
                 self._remember(uuid, parent)
             return
         given = parse(message | {"role": "user"}) if row.get("type") == "user" else None
         is_prompt = given is not None and not given.results
-        chain = self._chain(self._name(row, parent[0] if parent else None, is_prompt))
+        thread = self._thread(self._name(row, parent[0] if parent else None, is_prompt))
         if compacts:
-            chain.compact()
+            thread.compact()
         elif given is None:
-            chain.respond(row, message)
+            thread.respond(row, message)
         else:
             kind = _kind(row)
-            if is_prompt and kind == "user" and parent and parent[0] == chain.name:
-                chain.rewind(parent[1])
-            add_input(chain, given, kind, flagged=True)
-        self._remember(uuid, (chain.name, chain.position))
+            if is_prompt and kind == "user" and parent and parent[0] == thread.name:
+                thread.rewind(parent[1])
+            add_input(thread, given, kind, flagged=True)
+        self._remember(uuid, (thread.name, thread.position))
 
     def _name(self, row: Json, parent: tuple[str, str] | None, is_prompt: bool) -> tuple[str, str]:
         session, is_agent = text_at(row, "sessionId"), row.get("isSidechain") is True
@@ -109,16 +110,16 @@ class _Session:
         self._unnamed_agents += is_prompt
         return session, str(self._unnamed_agents or 1)
 
-    def _chain(self, name: tuple[str, str]) -> _Chain:
-        if name not in self.chains:
-            if len(self.chains) == _OPEN_THREADS:
-                self.chains.popitem(last=False)[1].close()
+    def _thread(self, name: tuple[str, str]) -> _AgentThread:
+        if name not in self.threads:
+            if len(self.threads) == _OPEN_THREADS:
+                self.threads.popitem(last=False)[1].close()
             session, agent = name
             label = f"sub-agent {agent}" if agent else session if self._sessions else ""
             self._sessions += not agent
-            self.chains[name] = _Chain(self._start_run(label), self._seen, name)
-        self.chains.move_to_end(name)
-        return self.chains[name]
+            self.threads[name] = _AgentThread(self._start_run(label), self._seen, name)
+        self.threads.move_to_end(name)
+        return self.threads[name]
 
     def _remember(self, uuid: str, place: tuple[tuple[str, str], int]) -> None:
         if uuid:

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from unrot.core.reply import Usage
 from unrot.dialects import Parsed, parse
 from unrot.dialects.content import read_content
+from unrot.dialects.logged import provider_usage
 from unrot.dialects.wire import Json, count_at, object_at, objects_at, text_at
 from unrot.traffic.events import Input, Listener, Response, Thread
-from unrot.traffic.turns import add_compaction, add_input, add_output, provider_usage
+from unrot.traffic.turns import add_compaction, add_input, add_output
 
 _TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
 _METERS = ("token_count", "token_usage_record")
@@ -45,7 +46,7 @@ class _Rollout(Thread):
     """A call's usage can come before its items, between them and their results, or after both."""
 
     def __init__(self, listener: Listener, metered: bool, family: dict[int, int] | None) -> None:
-        super().__init__(listener, self._first_sight)
+        super().__init__(listener)
         self._metered = metered
         self._family = family
         self._model = self._time = ""
@@ -126,7 +127,7 @@ class _Rollout(Thread):
             if source == "count" or self._unpaired:
                 self._total = count_at(total, "input_tokens")
 
-    def _first_sight(self, response: Response) -> bool:
+    def is_new(self, response: Response) -> bool:
         if response.usage is None and self._metered:
             return False  # cut short, or replayed without its usage
         if self._family is None:

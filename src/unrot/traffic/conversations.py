@@ -11,7 +11,7 @@ from itertools import count
 from os import PathLike
 
 from unrot.core.request import Message, ToolCall
-from unrot.traffic.events import Compaction, Event, Input, Outcome, Response, Rewind
+from unrot.traffic.events import STANDING, Compaction, Event, Input, Outcome, Response, Rewind
 from unrot.traffic.reading import Log, find_logs, lacks_text, read_logs
 
 MOST_CONVERSATIONS = 5_000
@@ -43,7 +43,7 @@ class Conversation:
 
 
 @dataclass
-class Sample:
+class ConversationSample:
     """Keeps the conversations whose digests are lowest, so the order of files does not matter."""
 
     found: int = 0
@@ -79,11 +79,11 @@ class Sample:
 
 def sample_logs(
     paths: Sequence[str | PathLike[str]], warnings: list[str], encoding: str | None = None
-) -> Sample:
-    sample, runs = Sample(), count()
+) -> ConversationSample:
+    sample, runs = ConversationSample(), count()
 
-    def start_run(log: Log, name: str) -> _Collector:
-        return _Collector(sample, next(runs))
+    def start_run(log: Log, name: str) -> _ConversationBuilder:
+        return _ConversationBuilder(sample, next(runs))
 
     read_logs(find_logs(paths, warnings, encoding), start_run, warnings)
     if sample.textless_calls:
@@ -91,10 +91,10 @@ def sample_logs(
     return sample
 
 
-class _Collector:
+class _ConversationBuilder:
     """Turns one run's events into conversations."""
 
-    def __init__(self, sample: Sample, group: int) -> None:
+    def __init__(self, sample: ConversationSample, group: int) -> None:
         self._sample, self._group = sample, group
         self._events: list[Input | Response] = []
         self._offered = 0  # events whose calls are in an earlier conversation
@@ -109,7 +109,9 @@ class _Collector:
             if isinstance(event, Rewind):
                 del self._events[-event.events :]
             else:
-                self._events = [e for e in self._events if _is_standing(e)]
+                self._events = [
+                    e for e in self._events if isinstance(e, Input) and e.kind in STANDING
+                ]
             self._offered, self._characters = len(self._events), 0
         elif isinstance(event, Response) and not event.has_prompt:
             self._sample.textless_calls += event.counted
@@ -140,10 +142,6 @@ class _Collector:
         if calls:
             parts = "\n\n".join(system), schemas, tuple(messages), tuple(calls)
             self._sample.offer(Conversation(self._group, *parts, self._outcome))
-
-
-def _is_standing(event: Input | Response) -> bool:
-    return isinstance(event, Input) and event.kind in ("system", "tool_schemas")
 
 
 def _add_user(messages: list[Message], text: str) -> None:

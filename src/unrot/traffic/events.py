@@ -9,6 +9,7 @@ from typing import Literal, Protocol
 from unrot.core.reply import Usage
 
 InputKind = Literal["system", "tool_schemas", "user", "injected", "summary", "tool_results"]
+STANDING = ("system", "tool_schemas")  # the kinds that stay in the context after a compaction
 
 
 @dataclass(slots=True)
@@ -90,11 +91,10 @@ StartRun = Callable[[str], Listener]
 class Thread:
     """One context window. Holds a response back until all of its rows and results are in."""
 
-    def __init__(self, listener: Listener, is_new: Callable[[Response], bool] | None = None):
+    def __init__(self, listener: Listener) -> None:
         self.open: Response | None = None
         self.position = 0  # inputs and responses so far, less those that were rewound
         self._listener = listener
-        self._is_new = is_new
         self._waiting: list[Input] = []
 
     def begin(self, response: Response) -> Response:
@@ -137,10 +137,13 @@ class Thread:
             self._listener.add(Rewind(self.position - position))
             self.position = position
 
+    def is_new(self, response: Response) -> bool:
+        """False for a call that was read before, in this file or another."""
+        return True
+
     def flush(self) -> None:
         if response := self.open:
-            if self._is_new:
-                response.counted = self._is_new(response)
+            response.counted = response.counted and self.is_new(response)
             self._listener.add(response)
         for given in self._waiting:
             self._listener.add(given)

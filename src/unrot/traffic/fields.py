@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from unrot.core.reply import Usage
-from unrot.dialects.wire import Json, as_json, count_at, decode, dig
-
-_GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\s]\d{3})+")
+from unrot.dialects.logged import as_count
+from unrot.dialects.wire import Json, as_json, decode, dig
 
 
 def first_of(row: Any, *names: str) -> Any:
@@ -25,11 +23,7 @@ def label(row: Any, *names: str) -> str:
 
 
 def number(row: Any, *names: str) -> int:
-    """A count, which OTLP and CSV give as a string, and a spreadsheet in groups of three."""
-    value = first_of(row, *names)
-    if isinstance(value, str):
-        value = decode(re.sub(r"\D", "", value) if _GROUPED.fullmatch(value) else value)
-    return count_at(value) if count_at(value) == value else 0
+    return as_count(first_of(row, *names))
 
 
 def text_of(value: Any) -> str:

@@ -5,40 +5,27 @@ A tracing tool stores whatever the application gave it, so any of these can turn
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from unrot.core.request import Role, ToolCall
+from unrot.core.request import Role
 from unrot.dialects import parse
 from unrot.dialects.chat import read_tool_calls
 from unrot.dialects.gemini import read_logged_turn
+from unrot.dialects.logged import is_history_item, provider_usage
 from unrot.dialects.messages import ROLES
-from unrot.dialects.wire import Json, arguments_text, dig, object_at, objects_at, text_at
+from unrot.dialects.wire import Json, dig, object_at, objects_at, text_at
 from unrot.traffic.fields import first_of, label, number, text_of, usage_from
-from unrot.traffic.turns import (
-    Turn,
-    new_turn,
-    provider_turn,
-    provider_usage,
-    result_turn,
-    system_turns,
-)
+from unrot.traffic.turns import Turn, new_turn, provider_turn, result_turn, system_turns, tool_call
 
 _ROLES: dict[str, Role] = ROLES | {"human": "user", "ai": "assistant", "model": "assistant"}
 _LANGCHAIN_TYPES = ("system", "human", "ai", "tool", "AIMessageChunk")
 
 
 def is_message(row: Json) -> bool:
-    kind = text_at(row, "type")
-    is_item = kind.endswith(("_call", "_call_output")) and "call_id" in row
-    return (
-        isinstance(row.get("role"), str)
-        or is_item
-        or kind in ("reasoning", "compaction")
-        or _is_pydantic_ai(row)
-        or bool(_langchain_fields(row))
-    )
+    return is_history_item(row) or _is_pydantic_ai(row) or bool(_langchain_fields(row))
 
 
 def read_turns(messages: Any) -> list[Turn]:
@@ -80,16 +67,12 @@ def read_message(row: Json) -> list[Turn]:
 def _add_framework_fields(turn: Turn, row: Json) -> None:
     message, calls = turn.message, objects_at(row, "tool_calls")
     if any(text_at(call, "function") for call in calls):  # Inspect names the tool there
-        message.calls = [_call(call, "id", "function", "arguments") for call in calls]
+        message.calls = [tool_call(call, "id", "function", "arguments") for call in calls]
     message.calls = message.calls or list(read_tool_calls(object_at(row, "additional_kwargs")))
     turn.command = "" if message.calls else text_at(row, "action")
     if response := object_at(row, "extra", "response"):  # mini-swe-agent
         turn.usage = provider_usage(object_at(response, "usage"))
         turn.model = label(response, "model")
-
-
-def _call(part: Json, id_name: str, name: str, arguments: str) -> ToolCall:
-    return ToolCall(label(part, id_name), label(part, name), arguments_text(part.get(arguments)))
 
 
 def _langchain_fields(row: Json) -> Json:
@@ -111,7 +94,7 @@ def _langchain(fields: Json) -> Turn:
     # The content is in the provider's own blocks.
     message = parse({"role": role, "content": fields.get("content")})
     message.calls = (
-        [_call(call, "id", "name", "args") for call in objects_at(fields, "tool_calls")]
+        [tool_call(call, "id", "name", "args") for call in objects_at(fields, "tool_calls")]
         or message.calls
         or list(read_tool_calls(object_at(fields, "additional_kwargs")))
     )
@@ -143,12 +126,14 @@ def _pydantic_ai(row: Json) -> Iterator[Turn]:
         )
         if usage:
             usage = replace(usage, cache_write_1h_tokens=number(counts, "cache_write_1h_tokens"))
-        kinds = [(part.get("part_kind"), part) for part in parts]
+        by_kind = defaultdict(list)
+        for part in parts:
+            by_kind[text_at(part, "part_kind")].append(part)
         turn = new_turn(
             "assistant",
-            [text_at(part, "content") for kind, part in kinds if kind == "text"],
-            [_call(p, "tool_call_id", "tool_name", "args") for k, p in kinds if k == "tool-call"],
-            [text_at(part, "content") for kind, part in kinds if kind == "thinking"],
+            [text_at(part, "content") for part in by_kind["text"]],
+            [tool_call(part, "tool_call_id", "tool_name", "args") for part in by_kind["tool-call"]],
+            [text_at(part, "content") for part in by_kind["thinking"]],
         )
         yield Turn(turn.message, usage, label(row, "model_name"), label(row, "timestamp"))
         return
@@ -171,7 +156,7 @@ def _from_parts(role: Role, parts: list[Json]) -> Iterator[Turn]:
         if kind == "tool_call_response":
             yield result_turn(label(part, "id"), text_of(first_of(part, "response", "result")))
         elif kind == "tool_call":
-            calls.append(_call(part, "id", "name", "arguments"))
+            calls.append(tool_call(part, "id", "name", "arguments"))
         elif kind in ("reasoning", "thinking"):
             reasoning.append(text_at(part, "content"))
         elif kind in ("blob", "uri", "file", "binary", "image-url"):

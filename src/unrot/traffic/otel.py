@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from unrot.core.request import ToolCall
-from unrot.dialects.wire import Json, arguments_text, dig, object_at, objects_at, text_at
+from unrot.dialects.wire import Json, dig, object_at, objects_at, text_at
 from unrot.traffic.events import ToolUse
 from unrot.traffic.exchanges import Exchange, read_exchange
 from unrot.traffic.fields import first_of, label, loaded, number, text_of, usage_from
 from unrot.traffic.spans import Span
-from unrot.traffic.turns import new_turn, system_turns
+from unrot.traffic.turns import new_turn, system_turns, tool_call
 
 _MODEL_CALLS = ("chat", "text_completion", "generate_content", "call_llm", "LLM")
 _TOOL_CALLS = ("execute_tool", "TOOL")
@@ -103,9 +102,7 @@ def _model_call(fields: Json, events: list[Json]) -> Exchange:
     )
     exchange = read_exchange(*(None if side == _HIDDEN else side for side in (request, reply)))
     if calls := [call for call in objects_at(loaded(reply)) if "tool.name" in call]:  # any-agent's
-        made = [
-            ToolCall("", label(c, "tool.name"), arguments_text(c.get("tool.args"))) for c in calls
-        ]
+        made = [tool_call(call, "tool.id", "tool.name", "tool.args") for call in calls]
         exchange.reply = [new_turn("assistant", calls=made)]
     instructions = loaded(fields, "gen_ai.system_instructions")
     parts = [text_at(part, "content") for part in objects_at(instructions)]

@@ -9,6 +9,7 @@ from typing import Any
 
 from unrot.core.reply import Usage
 from unrot.core.wording import count, listed
+from unrot.dialects.logged import is_error, provider_usage
 from unrot.dialects.wire import Json, dig, object_at, objects_at, text_at
 from unrot.traffic.chats import Chat, Chats
 from unrot.traffic.events import StartRun
@@ -17,7 +18,7 @@ from unrot.traffic.fields import first_of, label, loaded, number, text_of, usage
 from unrot.traffic.messages import is_message, read_turns
 from unrot.traffic.seen import Seen
 from unrot.traffic.served import RECORDING_FORMAT
-from unrot.traffic.turns import Turn, new_turn, provider_usage, system_turns
+from unrot.traffic.turns import Turn, new_turn, system_turns
 
 _PROMPT = ("input", "prompt", "question", "query", "user_input", "user_message", "request")
 _REPLY = ("output", "response", "reply", "completion", "answer", "assistant")
@@ -27,6 +28,7 @@ _SYSTEM = ("system", "system_prompt", "instructions")
 _INPUT, _OUTPUT = ("input_tokens", "prompt_tokens"), ("output_tokens", "completion_tokens")
 # The names of each column of a flat row. The first two are required.
 ROW_FIELDS = (_PROMPT, _REPLY, _CONTEXT, _CONVERSATION, _SYSTEM, _INPUT, _OUTPUT, ("model",))
+_ROLES_NAMED = 5
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}  # Inspect's
 
 
@@ -55,19 +57,26 @@ def _has_history(row: Json) -> bool:
 
 
 def read_requests(values: Iterable[Any], start_run: StartRun, seen: Seen) -> list[str]:
-    """Gives warnings."""
+    """Returns warnings."""
     chats, left_out = Chats(start_run, seen), Counter[str]()
     latest: Chat | None = None
-    opening, replied = "", False
+    system_prompt, replied = "", False  # of the latest conversation
+    odd_roles: set[str] = set()
+
+    def note_roles(turns: list[Turn]) -> list[Turn]:
+        if len(odd_roles) < _ROLES_NAMED:
+            odd_roles.update(turn.odd_role for turn in turns if turn.odd_role)
+        return turns
+
     for row, kind in _rows(values):
         if not kind:
             left_out["with no messages"] += 1
         elif is_message(row) and latest:
-            for turn in read_turns([row]):
+            for turn in note_roles(read_turns([row])):
                 message = turn.message
-                if message.role != "system" or message.text != opening:
+                if message.role != "system" or message.text != system_prompt:
                     latest.add(turn)
-                    opening = opening or message.text * (message.role == "system")
+                    system_prompt = system_prompt or message.text * (message.role == "system")
                     replied |= message.role == "assistant"
                 elif replied and "parts" not in row:  # the next conversation begins
                     chats.finish(latest)
@@ -78,15 +87,16 @@ def read_requests(values: Iterable[Any], start_run: StartRun, seen: Seen) -> lis
             left_out["whose call failed"] += 1
         else:
             exchange = _exchange(row, kind)
+            note_roles(exchange.history)
             first = exchange.history[0].message if exchange.history else None
-            opening = first.text if first and first.role == "system" else ""
+            system_prompt = first.text if first and first.role == "system" else ""
             replied = any(turn.message.role == "assistant" for turn in exchange.history)
             has_ended = exchange.score is not None
             latest = chats.add(exchange)
             latest = None if has_ended else latest
     chats.close()
     warnings = [f"left out {count(rows, 'row')} {why}." for why, rows in left_out.items()]
-    if roles := sorted(map(repr, chats.odd_roles)):
+    if roles := sorted(map(repr, odd_roles))[:_ROLES_NAMED]:
         warnings.append(
             f"messages with the role {listed(roles)} were read as the user's. A model call needs "
             'the role "assistant".'
@@ -109,8 +119,8 @@ def _rows(values: Iterable[Any]) -> Iterator[tuple[Json, str | None]]:
 
 def _has_failed(row: Json) -> bool:
     reply = object_at(loaded(first_of(row, "response", "reply")))
-    is_error = bool(reply.get("error")) and not first_of(reply, "choices", "output", "content")
-    return number(row, "status", "status_code") >= 400 or row.get("finished") is False or is_error
+    has_error_status = number(row, "status", "status_code") >= 400
+    return has_error_status or row.get("finished") is False or is_error(reply)
 
 
 def _exchange(row: Json, kind: str) -> Exchange:
@@ -159,10 +169,7 @@ def _add_columns(exchange: Exchange, row: Json) -> None:
         history[:] = [_with_documents(history[0], context)]
     history[:0] = system_turns(first_of(row, *_SYSTEM))
     exchange.tools = exchange.tools or text_of(objects_at(loaded(row, "tools")) or None)
-    exchange.usage = exchange.usage or usage_from(
-        number(row, *_INPUT),
-        number(row, *_OUTPUT),
-    )
+    exchange.usage = exchange.usage or usage_from(number(row, *_INPUT), number(row, *_OUTPUT))
 
 
 def _inspect_sample(sample: Json) -> Exchange:

@@ -9,12 +9,13 @@ from typing import Any
 from unrot.core.reply import Usage
 from unrot.core.request import Role, ToolCall
 from unrot.core.tokens import OFFLINE
-from unrot.dialects import Parsed, Result, parse, read_usage
+from unrot.dialects import Parsed, Result, parse
 from unrot.dialects.content import Content, read_content
+from unrot.dialects.logged import provider_usage
 from unrot.dialects.messages import FRAMING
-from unrot.dialects.wire import Json, object_at
+from unrot.dialects.wire import Json, arguments_text, object_at
 from unrot.traffic.events import Input, InputKind, Response, Thread, ToolUse
-from unrot.traffic.fields import label, number
+from unrot.traffic.fields import label
 from unrot.traffic.signals import reads_as_failure, was_stopped
 
 _INJECTED = (
@@ -49,20 +50,9 @@ def provider_turn(row: Json) -> Turn:
     )
 
 
-def provider_usage(usage: Json, tier: str = "") -> Usage | None:
-    """Exports from databases, such as BigQuery's, give whole numbers as strings."""
-    found = read_usage(_with_counts(usage), tier)
-    return found if found and found.input_tokens else None
-
-
-def _with_counts(usage: Json) -> Json:
-    found = dict(usage)
-    for name, value in usage.items():
-        if name.endswith("tokens") and isinstance(value, str):
-            found[name] = number(usage, name)
-        elif name.endswith("tokens_details") and isinstance(value, dict):
-            found[name] = {part: number(value, part) for part in value}
-    return found
+def tool_call(row: Json, id_field: str, name_field: str, arguments_field: str) -> ToolCall:
+    arguments = arguments_text(row.get(arguments_field))
+    return ToolCall(label(row, id_field), label(row, name_field), arguments)
 
 
 def new_turn(
@@ -103,7 +93,7 @@ def add_input(
     thread: Thread, message: Parsed, kind: InputKind = "user", *, flagged: bool = False
 ) -> None:
     """Add a message that the model did not write. With `flagged`, `is_error` marks all failures."""
-    # Each event is counted with a message's framing, so all but the first give it back.
+    # Each event is counted with a message's framing, so it is taken off all but the first.
     framing = 0
     for result in message.results:
         failed = result.is_error
