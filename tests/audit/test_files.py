@@ -119,3 +119,17 @@ def test_a_field_of_the_wrong_type_never_stops_the_audit(form, data):
     result = audit_rows(rows, strategy="manage:budget=13k", price="1,1", html="audit.html")
     assert 3 <= result.steps <= 12
     json.dumps(result.to_dict(), allow_nan=False)
+
+
+@pytest.mark.parametrize(
+    ("saved_as", "named", "warnings"),
+    [("utf-8", None, 0), ("utf-8", "cp1250", 0), ("cp1252", None, 1), ("cp1252", "cp1252", 0)],
+)
+def test_the_encoding_is_told_from_letters_that_come_late(saved_as, named, warnings):
+    rows = [{"prompt": "word " * 20_000, "reply": "Yes."}]
+    rows.append({"prompt": "Who?", "reply": "Me.", "model": "modèle"})
+    text = "\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
+    Path("late.jsonl").write_bytes(text.encode(saved_as))
+    found = audit("late.jsonl", encoding=named)
+    assert "modèle" in found.models
+    assert sum("cp1252" in warning for warning in found.warnings) == warnings

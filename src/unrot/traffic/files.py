@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any, cast
@@ -142,14 +143,20 @@ class LogFile:
     @contextmanager
     def _open(self) -> Iterator[IO[str]]:
         if not self.encoding:
-            with self._bytes() as stream:
-                head = bytearray()
-                with suppress(*_UNREADABLE):
-                    while len(head) < _SNIFFED and (more := stream.read1()):
-                        head += more
-            self.encoding = self.decoder.encoding_of(bytes(head), self.path)
+            self.encoding = self.decoder.encoding_of(self._encoding_sample(), self.path)
         with self._bytes() as stream:
             yield io.TextIOWrapper(stream, self.encoding, errors="replace")
+
+    def _encoding_sample(self) -> bytes:
+        """The file's start. ASCII fits any encoding, so then also the first line that is not."""
+        head = bytearray()
+        with self._bytes() as stream, suppress(*_UNREADABLE):
+            while len(head) < _SNIFFED and (more := stream.read1()):
+                head += more
+            if head.isascii() and b"\0" not in head:
+                lines = iter(partial(stream.readline, _SNIFFED), b"")
+                head += next((line for line in lines if not line.isascii()), b"")
+        return bytes(head)
 
     @contextmanager
     def _bytes(self) -> Iterator[io.BufferedReader[Any]]:
