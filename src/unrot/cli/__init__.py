@@ -7,7 +7,7 @@ import warnings
 def main() -> None:
     gc.set_threshold(50_000)  # the default rescans the SDKs' thousands of classes over and over
     from unrot.cli.app import app
-    from unrot.cli.run import warn
+    from unrot.cli.output import warn
 
     warnings.showwarning = lambda message, *_, **__: warn(str(message))  # without our source line
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from unrot.cli.help import JOBS, Command, Commands
+from unrot.cli.output import say
 from unrot.core.errors import InputError, UnrotError
 
 app = typer.Typer(
@@ -56,9 +57,7 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _exit(message: str, code: int) -> None:
-    from unrot.report.text import printable
-
-    typer.echo(printable(message), err=True)
+    say(message, stderr=True)
     raise typer.Exit(code)
 
 

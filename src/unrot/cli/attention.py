@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from unrot.cli import options as o
-from unrot.cli.output import print_json, stdout
+from unrot.cli.output import console, print_json
 
 
 def attention(
@@ -35,4 +35,4 @@ def attention(
     if as_json:
         print_json(result.to_dict())
     else:
-        print_attention(result, stdout())
+        print_attention(result, console())

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from unrot.cli import options as o
-from unrot.cli.output import print_files, print_json, stdout
+from unrot.cli.output import console, print_files, print_json
 from unrot.core.errors import InputError
 
 
@@ -36,5 +36,5 @@ def demo(
     if as_json:
         print_json(result.to_dict())
     else:
-        print_demo(result, stdout())
+        print_demo(result, console())
         print_files(result)

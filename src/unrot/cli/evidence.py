@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from unrot.cli import options as o
-from unrot.cli.output import print_json
+from unrot.cli.output import print_json, say
 
 _SHOWN = 10
 
@@ -31,10 +31,9 @@ def evidence(
     as_json: o.Json = False,
 ) -> None:
     """Check that a policy keeps each question's evidence. No model is called."""
-    arguments = {name: value for name, value in locals().items() if name != "as_json"}
+    arguments = o.given(locals())
 
     from unrot.api.evidence import check_evidence
-    from unrot.report.text import printable
 
     found = check_evidence(**arguments)
     if as_json:
@@ -42,10 +41,10 @@ def evidence(
     else:
         print(found)
         for lost in found.lost[:_SHOWN]:
-            print(printable(f"  {lost.found:4.0%} kept: {' '.join(lost.question.split())[:90]}"))
+            say(f"  {lost.found:4.0%} kept: {' '.join(lost.question.split())[:90]}")
         if len(found.lost) > _SHOWN:
             print(f"  and {len(found.lost) - _SHOWN:,} more, which --json lists")
         for warning in found.warnings:
-            print(printable(f"Warning: {warning}"))
+            say(f"Warning: {warning}")
     if not found.passed:
         raise Exit(1)

@@ -6,8 +6,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import typer
 from typer.core import TyperCommand, TyperGroup
+
+from unrot.cli.output import warn_of_repeat
 
 # Each command is the function of that name in the module of that name.
 JOBS = {
@@ -21,17 +22,19 @@ JOBS = {
 }
 _MAIN = "Main options"
 _OTHER = "Other options"
+# The options of a command with many, in the order in which its help lists them.
 _TOPICS = {
-    _MAIN: "model docs questions traffic length lengths as_is min_score budget dry_run upstream",
-    "What is asked": "task system template encoding columns filler top_k search distractors "
-    "tools redact sweep depths samples max_length precision retain controls seed",
-    "Fixes": "strategies strategy policy trust confirm margin",
-    "Scoring": "judge judge_base_url scorer tolerance",
-    "The model's server": "base_url api_key_env params window price max_output_tokens",
+    _MAIN: "model docs questions traffic length lengths min_score budget dry_run as_is upstream",
+    "What is asked": "task samples max_length precision depths filler top_k search columns "
+    "encoding tools redact system template distractors sweep retain controls seed",
+    "Fixes": "strategies strategy confirm margin policy trust",
+    "Scoring": "judge judge_base_url tolerance scorer",
+    "The model's server": "base_url params api_key_env window price max_output_tokens",
     "Speed and cost": "concurrency sharing batch ray rpm tpm retries timeout",
     _OTHER: "",
 }
 _TOPIC_OF = {name: topic for topic, names in _TOPICS.items() for name in names.split()}
+_PLACE_OF = {name: place for place, name in enumerate(_TOPIC_OF)}
 _FEW_OPTIONS = 14
 
 
@@ -48,7 +51,7 @@ class Command(TyperCommand):
         if len(self.params) <= _FEW_OPTIONS:
             return super().format_options(ctx, formatter)
         topics: dict[str, list[tuple[str, str]]] = {topic: [] for topic in _TOPICS}
-        for param in self.get_params(ctx):
+        for param in sorted(self.get_params(ctx), key=_place):
             if record := param.get_help_record(ctx):
                 topic = _MAIN if param.required else _TOPIC_OF.get(param.name or "", _OTHER)
                 topics[topic].append(record)
@@ -68,8 +71,8 @@ class Command(TyperCommand):
         return rest
 
 
-def warn_of_repeat(flag: str, times: int) -> None:
-    typer.echo(f"warning: {flag} is given {times} times, and only the last counts.", err=True)
+def _place(param: Any) -> tuple[bool, int]:
+    return not param.required, _PLACE_OF.get(param.name, len(_PLACE_OF))
 
 
 def _expanded(value: Any) -> Any:

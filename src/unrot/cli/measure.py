@@ -1,18 +1,14 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from unrot.cli import options as o
 from unrot.cli.output import print_forecast, print_result
+from unrot.cli.run_options import curves, every_run, including, several_models
 
 
+@including(several_models, every_run, curves)
 def measure(
-    model: o.Models,
-    base_url: o.BaseUrls = None,
-    task: o.Tasks = None,
-    docs: o.Docs = None,
-    questions: o.Questions = None,
-    traffic: o.Traffic = None,
     lengths: Annotated[
         str | None,
         Option(
@@ -39,7 +35,6 @@ def measure(
         float | None,
         Option(metavar="DOUBLINGS", help="A search stops once the 95% interval is this wide."),
     ] = None,
-    depths: o.Depths = None,
     strategies: Annotated[
         list[str] | None,
         Option(
@@ -53,34 +48,12 @@ def measure(
         Option(metavar="FILE", help="Measure this policy, in its own wording."),
     ] = None,
     trust: o.Trust = False,
-    budget: o.Budget = None,
-    out: o.Out = None,
     dry_run: o.DryRun = False,
-    yes: o.Yes = False,
     as_json: o.Json = False,
-    as_is: o.AsIs = None,
-    filler: o.Filler = None,
-    top_k: o.TopK = None,
-    search: o.Search = None,
-    columns: o.Columns = None,
-    encoding: o.Encoding = None,
-    tools: o.Tools = None,
-    redact: o.Redact = None,
-    system: o.System = None,
-    template: o.Template = None,
-    judge: o.Judge = None,
-    judge_base_url: o.JudgeBaseUrl = None,
-    tolerance: o.Tolerance = None,
-    scorer: o.Scorer = None,
-    distractors: o.Distractors = None,
     sweep: Annotated[
         list[str] | None,
         Option(metavar="OPTION=A,B", help="Compare values of a task option, in pairs. Repeatable."),
     ] = None,
-    retain: o.Retain = None,
-    controls: o.Controls = True,
-    seed: o.Seed = None,
-    concurrency: o.Concurrency = None,
     sharing: Annotated[
         str | None,
         Option(
@@ -88,20 +61,10 @@ def measure(
             help="What groups of trials have in common, so that it can be cached. [default: auto]",
         ),
     ] = None,
-    batch: o.Batch = False,
-    ray: o.Ray = None,
-    rpm: o.Rpm = None,
-    tpm: o.Tpm = None,
-    retries: o.Retries = None,
-    timeout: o.Timeout = None,
-    params: o.Params = None,
-    api_key_env: o.ApiKeyEnvs = None,
-    window: o.Windows = None,
-    price: o.Prices = None,
-    max_output_tokens: o.MaxOutput = None,
+    **shared: Any,
 ) -> None:
     """Find up to what length a model can be trusted. The same command again resumes."""
-    settings = o.to_settings(locals())
+    settings = o.to_settings(locals() | shared)
 
     from unrot.api import measure as api
     from unrot.session.measuring import RunFailed

@@ -2,18 +2,19 @@
 
 import json
 from itertools import cycle
+from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
-from unrot.cli.help import warn_of_repeat
+from unrot.cli.output import warn_of_repeat
 from unrot.core.errors import InputError
 
-_FOR_THE_COMMAND = ("dry_run", "as_json")  # not for the api
+_NOT_FOR_THE_API = ("dry_run", "as_json", "shared")
 
 
 def _text(flag: str, metavar: str, help: str) -> Any:
-    return Option(flag, metavar=metavar, help=help, show_default=False)
+    return Option(flag, metavar=metavar, help=help)
 
 
 Model = Annotated[
@@ -35,48 +36,9 @@ Params = Annotated[
     list[str] | None,
     _text("--param", "KEY=VALUE", "Passed to the provider; JSON values are parsed. Repeatable."),
 ]
-Window = Annotated[
-    str | None, _text("--window", "SIZE", "The context window, where it cannot be discovered.")
-]
 Price = Annotated[
     str | None,
     _text("--price", "IN,OUT", "Dollars per million tokens; cache read and write may follow."),
-]
-_EACH = "Once for all models, or once for each, in their order."
-Models = Annotated[
-    list[str],
-    _text(
-        "--model",
-        "SPEC",
-        "Such as openai:gpt-5.4-mini, anthropic:NAME, local: or python:FILE:NAME. Repeatable.",
-    ),
-]
-BaseUrls = Annotated[
-    list[str] | None, _text("--base-url", "URL", f"Any compatible server's address. {_EACH}")
-]
-ApiKeyEnvs = Annotated[
-    list[str] | None, _text("--api-key-env", "NAME", f"The variable that holds the key. {_EACH}")
-]
-Windows = Annotated[
-    list[str] | None, _text("--window", "SIZE", f"The context window, if not known. {_EACH}")
-]
-Prices = Annotated[
-    list[str] | None,
-    _text("--price", "IN,OUT[,READ,WRITE]", f"Dollars per million tokens. {_EACH}"),
-]
-MaxOutput = Annotated[
-    str | None, _text("--max-output-tokens", "SIZE", "Room for each reply, reasoning included.")
-]
-Tasks = Annotated[
-    list[str] | None,
-    _text(
-        "--task",
-        "NAME[:K=V,…]",
-        "See `unrot tasks`. By default your questions, or else needle. Repeatable.",
-    ),
-]
-Distractors = Annotated[
-    int | None, _text("--distractors", "N", "Near-misses to hide beside the evidence.")
 ]
 Docs = Annotated[str | None, _text("--docs", "PATH", "Your documents: a file or a folder.")]
 Questions = Annotated[str | None, _text("--questions", "FILE", "Your questions and their answers.")]
@@ -87,27 +49,7 @@ Columns = Annotated[
 Encoding = Annotated[
     str | None, _text("--encoding", "NAME", "Of your files that are not Unicode, such as cp1250.")
 ]
-Filler = Annotated[
-    str | None,
-    _text("--filler", "random|nearest", "nearest pads with what a retriever would bring."),
-]
-AsIs = Annotated[
-    str | None,
-    _text("--as-is", "source|corpus", "No padding: send each question's file, or all of --docs."),
-]
-TopK = Annotated[
-    str | None,
-    _text("--top-k", "5,20,100", "No padding: compare these numbers of your ranked passages."),
-]
-Search = Annotated[
-    str | None,
-    _text("--search", "FILE.py:NAME", "Your search(question, k), which ranks for --top-k."),
-]
 System = Annotated[str | None, _text("--system", "TEXT|FILE", "Your system prompt.")]
-Template = Annotated[
-    str | None,
-    _text("--template", "TEXT|FILE", "Your user message, with {context} and {question}."),
-]
 Tolerance = Annotated[
     str | None, _text("--tolerance", "1%|0.5", "How far a number may be from the answer.")
 ]
@@ -130,53 +72,41 @@ Budget = Annotated[
 Traffic = Annotated[
     str | None, _text("--traffic", "PATH", "Your own logs, a file or a folder. No labels needed.")
 ]
-Tools = Annotated[
-    str | None, _text("--tools", "FILE", "With --traffic: a JSON list of your tools' schemas.")
-]
 Redact = Annotated[
     str | None,
     _text("--redact", "FILE.py:NAME", "With --traffic: a function that cleans each logged text."),
 ]
 Seed = Annotated[int | None, _text("--seed", "N", "Chooses the items and the filler. [default: 0]")]
-Concurrency = Annotated[
-    int | None, _text("--concurrency", "N", "Calls in flight at once. [default: 4]")
-]
-Retries = Annotated[
-    int | None, _text("--retries", "N", "Further attempts after a passing failure. [default: 5]")
-]
-Timeout = Annotated[
-    float | None, _text("--timeout", "SECONDS", "How long to wait for one reply. [default: 600]")
-]
-Rpm = Annotated[int | None, _text("--rpm", "N", "Send at most this many requests a minute.")]
-Tpm = Annotated[str | None, _text("--tpm", "SIZE", "Send at most this many input tokens a minute.")]
-Retain = Annotated[
-    float | None,
-    _text(
-        "--retain", "SHARE", "The share of the baseline that counts as reliable. [default: 0.85]"
-    ),
-]
-Controls = Annotated[bool, Option(help="Also ask with the evidence alone, and without it.")]
-Batch = Annotated[bool, Option("--batch", help="Use the batch API: half the price, within a day.")]
-Ray = Annotated[str | None, _text("--ray", "ADDRESS", "Run the trials on a Ray cluster.")]
 Out = Annotated[
     str | None,
     _text("--out", "DIR", "The run's folder, or a .jsonl file. [default: under unrot-runs]"),
 ]
+Config = Annotated[Path, Argument(help="A YAML file: niah's, or the settings of measure.")]
+ModelDirs = Annotated[
+    list[Path] | None,
+    _text("--model-dir", "DIR", "Also look here for the model's file. Repeatable."),
+]
+Results = Annotated[Path, Argument(help="A run's folder or a .jsonl file.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Start a paid run without asking.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Show calls, tokens and cost, and send nothing.")]
 Trust = Annotated[bool, Option("--trust", help="Let the policy run code, or call another server.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 
 
-def to_settings(flags: dict[str, Any]) -> dict[str, Any]:
-    """Flags that were not given are left out, so that the api's defaults hold."""
-    from unrot.session.settings import text_or_file
-
-    settings = {
+def given(flags: dict[str, Any]) -> dict[str, Any]:
+    """A command's `locals()` as the api's arguments. Unset flags keep the api's defaults."""
+    return {
         name: value
         for name, value in flags.items()
-        if name not in _FOR_THE_COMMAND and value not in (None, [], ())
+        if name not in _NOT_FOR_THE_API and value not in (None, [], ())
     }
+
+
+def to_settings(flags: dict[str, Any]) -> dict[str, Any]:
+    """`given`, with prompt files read, KEY=VALUE pairs parsed and each model's flags grouped."""
+    from unrot.session.settings import text_or_file
+
+    settings = given(flags)
     for name in ("system", "template"):
         if name in settings:
             settings[name] = text_or_file(settings[name], f"--{name}", flags.get("encoding"))

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import json
+import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from unrot.report.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -12,20 +16,30 @@ if TYPE_CHECKING:
     from unrot.experiment.forecast import Forecast
 
 
-def stdout() -> Console:
+def console(*, stderr: bool = False) -> Console:
     from rich.console import Console
 
-    return Console(markup=False, highlight=False, emoji=False)
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
-def stderr() -> Console:
-    from rich.console import Console
+def say(text: str, *, stderr: bool = False) -> None:
+    print(printable(text), file=sys.stderr if stderr else sys.stdout, flush=True)
 
-    return Console(stderr=True, markup=False, highlight=False, emoji=False)
+
+def note(text: str) -> None:
+    console(stderr=True).print(printable(text), style="dim", soft_wrap=True)
+
+
+def warn(message: str) -> None:
+    say(f"warning: {message}", stderr=True)
+
+
+def warn_of_repeat(flag: str, times: int) -> None:
+    warn(f"{flag} is given {times} times, and only the last counts.")
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2, default=str))
+    print(json.dumps(value, indent=2, default=str), flush=True)
 
 
 def print_result(result: Result, as_json: bool) -> None:
@@ -35,23 +49,21 @@ def print_result(result: Result, as_json: bool) -> None:
         return
     from unrot.report.terminal import print_verdict
 
-    print_verdict(result, stdout())
+    print_verdict(result, console())
     print_files(result)
 
 
 def print_forecast(forecast: Forecast, as_json: bool) -> None:
-    from unrot.report.text import printable
-
     if as_json:
         print_json(forecast.to_dict())
     else:
-        print(printable(f"Dry run: {forecast}"))
+        say(f"Dry run: {forecast}")
 
 
-def print_files(result: Result) -> None:
-    from unrot.report.text import printable
-
+def print_files(result: Result, policy: Path | None = None) -> None:
     if result.path and result.path.is_dir():
-        print(printable(f"Report: {result.path / 'report.html'}"))
+        say(f"Report: {result.path / 'report.html'}")
     elif result.path:
-        print(printable(f"Trials: {result.path} (`unrot report` makes the report)"))
+        say(f"Trials: {result.path} (`unrot report` makes the report)")
+    if policy:
+        say(f"Policy: {policy}")

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from unrot.cli import options as o
-from unrot.cli.output import print_json
+from unrot.cli.output import print_json, say
 
 
 def questions(
@@ -35,7 +35,6 @@ def questions(
     settings.setdefault("docs", None)
 
     from unrot.api.questions import draft_questions
-    from unrot.report.text import printable
 
     saved = 0
 
@@ -49,7 +48,7 @@ def questions(
         drafts = draft_questions(**settings, on_progress=show)
     except KeyboardInterrupt:  # unlike a measurement, this does not resume
         kept = f"{saved} questions are in {out}" if saved else "Nothing was written"
-        print(printable(f"Interrupted. {kept}."), file=sys.stderr)
+        say(f"Interrupted. {kept}.", stderr=True)
         raise Exit(130) from None
     if as_json:
         print_json(drafts.to_dict())
@@ -67,6 +66,6 @@ def questions(
             + (f", ${cost:.4f}." if cost else "."),
             "Review them, then measure with the file as --questions.",
         ]
-        print(printable("\n".join(lines)))
+        say("\n".join(lines))
     if drafts.stopped:
         raise Exit(1)

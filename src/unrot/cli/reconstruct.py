@@ -2,14 +2,15 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from unrot.cli import options as o
+from unrot.cli.output import say
 from unrot.core.files import write_file
 
 
 def reconstruct(
-    results: Annotated[Path, Argument(help="A run's folder or a .jsonl file.")],
+    results: o.Results,
     row: Annotated[int, Option(metavar="N", help="The line of the trials file, from 0.")] = 0,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write the prompt here.")] = None,
     docs: o.Docs = None,
@@ -19,7 +20,6 @@ def reconstruct(
 ) -> None:
     """Give back the exact prompt of a stored trial."""
     from unrot.api.reconstruct import reconstruct
-    from unrot.report.text import printable
 
     prompt = reconstruct(
         results, row, docs=docs, questions=questions, encoding=encoding, traffic=traffic
@@ -28,6 +28,6 @@ def reconstruct(
         write_file(out.expanduser(), prompt, errors="replace")
         print(f"Wrote {len(prompt):,} characters to {out}")
     elif sys.stdout.isatty():
-        print(printable(prompt))
+        say(prompt)
     else:
         sys.stdout.buffer.write(prompt.encode(errors="replace"))

@@ -1,46 +1,42 @@
-"""unrot report"""
-
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from unrot.cli import options as o
-from unrot.cli.output import print_json, stderr, stdout
+from unrot.cli.output import console, note, print_json
 
 
 def report(
     paths: Annotated[
         list[Path],
-        typer.Argument(
+        Argument(
             metavar="PATH...",
             help="Runs' folders or .jsonl files, niah's results, or Chroma's evaluated CSVs.",
         ),
     ],
     html: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the report as one HTML page.")
+        Path | None, Option(metavar="FILE", help="Write the report as one HTML page.")
     ] = None,
     charts: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write each chart as PNG and SVG.")
+        Path | None, Option(metavar="DIR", help="Write each chart as PNG and SVG.")
     ] = None,
     csv: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write one row for each trial.")
+        Path | None, Option(metavar="FILE", help="Write one row for each trial.")
     ] = None,
     retain: Annotated[
         float | None,
-        typer.Option(
+        Option(
             metavar="SHARE",
             help="The share of the baseline that sets the effective length, if not the run's own.",
         ),
     ] = None,
     text: Annotated[
-        bool, typer.Option(help="--no-text leaves out every question, document and reply.")
+        bool, Option(help="--no-text leaves out every question, document and reply.")
     ] = True,
     as_json: o.Json = False,
 ) -> None:
     """Give the verdict on stored results, or compare several. Calls no model."""
-    from rich.text import Text
-
     from unrot.api.results import write_report
     from unrot.report.terminal import print_verdict
 
@@ -48,8 +44,8 @@ def report(
     if as_json:
         print_json(result.to_dict())
     else:
-        print_verdict(result, stdout())
+        print_verdict(result, console())
     written = [f"Wrote {path}" for path in (html, charts, csv) if path]
     hint = [] if as_json else ["For charts and failing examples, add --html report.html"]
     for line in written or hint:
-        stderr().print(Text(line, "dim"), soft_wrap=True)
+        note(line)

@@ -2,15 +2,15 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from unrot.cli import options as o
-from unrot.cli.output import print_json, print_result
+from unrot.cli.output import print_json, print_result, say
 from unrot.core.errors import InputError
 
 
 def rescore(
-    results: Annotated[Path, Argument(help="A run's folder or a .jsonl file.")],
+    results: o.Results,
     out: Annotated[Path | None, Option(metavar="DIR", help="Where the rescored copy goes.")] = None,
     export: Annotated[
         Path | None, Option(metavar="FILE", help="Write the replies to a .csv or .xlsx to mark.")
@@ -31,26 +31,13 @@ def rescore(
     yes: o.Yes = False,
 ) -> None:
     """Score stored replies again, with fixed answers, your own marks or a judge."""
+    arguments = o.given(locals())
+    arguments.pop("export", None)
+
     from unrot.api.rescore import export_replies, rescore
-    from unrot.report.text import printable
 
     if out:
-        result = rescore(
-            results,
-            out,
-            docs=docs,
-            questions=questions,
-            encoding=encoding,
-            marks=marks,
-            tolerance=tolerance,
-            scorer=scorer,
-            judge=judge,
-            judge_base_url=judge_base_url,
-            price=price,
-            budget=budget,
-            yes=yes,
-        )
-        print_result(result, as_json)
+        print_result(rescore(**arguments), as_json)
     elif not export or any((marks, questions, tolerance, scorer, judge)):
         raise InputError("Say where the rescored copy goes, with --out DIR.")
     if export:
@@ -61,6 +48,6 @@ def rescore(
             told = (
                 f"Wrote {count:,} replies to {export}. Put right or wrong under `mark`, then run:"
             )
-            print(printable(f"{told}\n  {shlex.join(map(str, command))}"))
+            say(f"{told}\n  {shlex.join(map(str, command))}")
         elif not out:
             print_json({"export": str(export), "replies": count})

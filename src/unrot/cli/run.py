@@ -1,24 +1,15 @@
-import sys
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Argument, Option
+from typing import TYPE_CHECKING
 
 from unrot.cli import options as o
-from unrot.cli.output import print_forecast, print_json, print_result
+from unrot.cli.output import print_forecast, print_json, print_result, say, warn
 
 if TYPE_CHECKING:
     from unrot.core.trial import Trial
 
-ModelDirs = Annotated[
-    list[Path] | None,
-    Option("--model-dir", metavar="DIR", help="Also look here for the model's file. Repeatable."),
-]
-
 
 def run(
-    config: Annotated[Path, Argument(help="A YAML file: niah's, or the settings of measure.")],
-    model_dirs: ModelDirs = None,
+    config: o.Config,
+    model_dirs: o.ModelDirs = None,
     encoding: o.Encoding = None,
     dry_run: o.DryRun = False,
     yes: o.Yes = False,
@@ -27,7 +18,6 @@ def run(
     """Run a YAML config, niah's included. The same command again resumes."""
     from unrot.config.loading import read_config
     from unrot.config.running import forecast_config, run_config
-    from unrot.report.text import printable
     from unrot.session.measuring import RunFailed
 
     loaded = read_config(config, model_dirs or (), encoding=encoding, yes=yes)
@@ -39,23 +29,14 @@ def run(
     if dry_run:
         print_forecast(forecast_config(loaded), as_json)
         return
-    lines = sys.stderr if as_json else sys.stdout
     try:
-        result, written = run_config(
-            loaded, lambda trial: print(printable(_line(trial)), file=lines, flush=True), warn
-        )
+        result, written = run_config(loaded, lambda trial: say(_line(trial), stderr=as_json), warn)
     except RunFailed as failure:
         print_result(failure.result, as_json)
         raise
     print_result(result, as_json)
     if written is not None:
-        print(printable(f"done: {written} new cells written to {result.path}"), file=lines)
-
-
-def warn(message: str) -> None:
-    from unrot.report.text import printable
-
-    print(printable(f"warning: {message}"), file=sys.stderr)
+        say(f"done: {written} new cells written to {result.path}", stderr=as_json)
 
 
 def _line(trial: "Trial") -> str:

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from unrot.cli import options as o
-from unrot.cli.output import stderr
+from unrot.cli.output import say
 
 
 def samples(
@@ -31,9 +31,8 @@ def samples(
     settings = o.to_settings(locals())
 
     from unrot.api.samples import export_samples
-    from unrot.report.text import printable
 
     export = export_samples(**settings)
     for warning in export.warnings:
-        stderr().print(printable(f"Warning: {warning}"))
-    print(printable(f"Wrote {export.rows:,} samples to {export.path}"))
+        say(f"Warning: {warning}", stderr=True)
+    say(f"Wrote {export.rows:,} samples to {export.path}")

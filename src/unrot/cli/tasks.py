@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument
 
 from unrot.cli import options as o
-from unrot.cli.output import print_json, stdout
+from unrot.cli.output import console, print_json
 from unrot.core.errors import InputError
 
 
@@ -26,11 +26,11 @@ def tasks(
     if as_json:
         print_json({"tasks": [asdict(task) for task in found]})
         return
-    console = stdout()
+    screen = console()
 
     def indented(line: object) -> None:
-        text = fill(str(line), console.width, initial_indent=" " * 4, subsequent_indent=" " * 6)
-        console.print(Text(text))
+        text = fill(str(line), screen.width, initial_indent=" " * 4, subsequent_indent=" " * 6)
+        screen.print(Text(text))
 
     common = {
         option.name: option
@@ -38,13 +38,13 @@ def tasks(
         if all(option.name in {each.name for each in t.options} for t in every if t.options)
     }
     for task in found:
-        console.print(Text.assemble((task.name, "bold"), f"  {task.summary}"))
+        screen.print(Text.assemble((task.name, "bold"), f"  {task.summary}"))
         if task.members:
             indented(", ".join(task.members))
         for option in task.options:
             if option != common.get(option.name):
                 indented(option)
-    console.print("\nEvery task also takes:")
+    screen.print("\nEvery task also takes:")
     for option in common.values():
         indented(option)
-    console.print("\nSet options as in --task needle:distractors=4, or compare them with --sweep.")
+    screen.print("\nSet options as in --task needle:distractors=4, or compare them with --sweep.")

@@ -1,12 +1,14 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from unrot.cli import options as o
-from unrot.cli.output import print_files, print_forecast, print_json, stdout
+from unrot.cli.output import console, print_files, print_forecast, print_json
+from unrot.cli.run_options import curves, every_run, including
 from unrot.core.errors import UnrotError
 
 
+@including(every_run, curves)
 def tune(
     model: o.Model,
     length: Annotated[
@@ -19,7 +21,6 @@ def tune(
             help="How long your prompts get. [default: the longest of --lengths]",
         ),
     ] = None,
-    budget: o.Budget = None,
     base_url: o.BaseUrl = None,
     task: Annotated[
         list[str] | None,
@@ -28,9 +29,6 @@ def tune(
             help="See `unrot tasks`. By default your questions, or else needle.",
         ),
     ] = None,
-    docs: o.Docs = None,
-    questions: o.Questions = None,
-    traffic: o.Traffic = None,
     strategies: Annotated[
         list[str] | None,
         Option(
@@ -64,34 +62,12 @@ def tune(
             help="Where to measure the bare model. [default: steps up to --length]",
         ),
     ] = None,
-    depths: o.Depths = None,
     policy: Annotated[
         str | None,
         Option(metavar="FILE", help="Where to write the policy. [default: in the run's folder]"),
     ] = None,
-    out: o.Out = None,
     dry_run: o.DryRun = False,
-    yes: o.Yes = False,
     as_json: o.Json = False,
-    as_is: o.AsIs = None,
-    filler: o.Filler = None,
-    top_k: o.TopK = None,
-    search: o.Search = None,
-    columns: o.Columns = None,
-    encoding: o.Encoding = None,
-    tools: o.Tools = None,
-    redact: o.Redact = None,
-    system: o.System = None,
-    template: o.Template = None,
-    judge: o.Judge = None,
-    judge_base_url: o.JudgeBaseUrl = None,
-    tolerance: o.Tolerance = None,
-    scorer: o.Scorer = None,
-    distractors: o.Distractors = None,
-    retain: o.Retain = None,
-    controls: o.Controls = True,
-    seed: o.Seed = None,
-    concurrency: o.Concurrency = None,
     sharing: Annotated[
         str | None,
         Option(
@@ -99,23 +75,18 @@ def tune(
             help="What groups of trials have in common, so that it can be cached. [default: none]",
         ),
     ] = None,
-    batch: o.Batch = False,
-    ray: o.Ray = None,
-    rpm: o.Rpm = None,
-    tpm: o.Tpm = None,
-    retries: o.Retries = None,
-    timeout: o.Timeout = None,
-    params: o.Params = None,
     api_key_env: o.ApiKeyEnv = None,
-    window: o.Window = None,
+    window: Annotated[
+        str | None,
+        Option(metavar="SIZE", help="The context window, where it cannot be discovered."),
+    ] = None,
     price: o.Price = None,
-    max_output_tokens: o.MaxOutput = None,
+    **shared: Any,
 ) -> None:
     """Find the strategy that helps at your working length, and write a policy to ship."""
-    settings = o.to_settings(locals())
+    settings = o.to_settings(locals() | shared)
 
     from unrot.api import tune as api
-    from unrot.report.text import printable
     from unrot.tuning.terminal import print_tuning
 
     if dry_run:
@@ -125,9 +96,7 @@ def tune(
     if as_json:
         print_json(found.to_dict())
     else:
-        print_tuning(found._paragraphs, found.tryouts, found.measurement, found.usage, stdout())
-        print_files(found.measurement)
-        if found.policy_path:
-            print(printable(f"Policy: {found.policy_path}"))
+        print_tuning(found._paragraphs, found.tryouts, found.measurement, found.usage, console())
+        print_files(found.measurement, found.policy_path)
     if found.policy is None:
         raise UnrotError("Tuning did not finish, so no policy was written.")

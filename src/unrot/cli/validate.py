@@ -1,12 +1,9 @@
-import sys
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 from unrot.cli import options as o
-from unrot.cli.output import print_json
-from unrot.cli.run import ModelDirs, warn
+from unrot.cli.output import print_json, say, warn
 from unrot.core.errors import InputError
 
 
@@ -19,8 +16,8 @@ def _show_schema(wanted: bool) -> None:
 
 
 def validate(
-    config: Annotated[Path, Argument(help="A YAML file: niah's, or the settings of measure.")],
-    model_dirs: ModelDirs = None,
+    config: o.Config,
+    model_dirs: o.ModelDirs = None,
     encoding: o.Encoding = None,
     schema: Annotated[
         bool,
@@ -30,15 +27,14 @@ def validate(
     """Check a YAML config. It needs no key and sends nothing."""
     from unrot.config.loading import read_config
     from unrot.config.running import check_config
-    from unrot.report.text import printable
 
     try:
         loaded = read_config(config, model_dirs or (), encoding=encoding)
         warnings = check_config(loaded)
     except InputError as error:
         named = "" if ".y" in str(error).partition(":")[0] else f"{config}: "
-        print(printable(f"invalid: {named}{error}"), file=sys.stderr)
+        say(f"invalid: {named}{error}", stderr=True)
         raise Exit(2) from None
     for warning in warnings:
         warn(warning)
-    print(printable(f"ok: {config} (model: {loaded.model_id})"))
+    say(f"ok: {config} (model: {loaded.model_id})")
