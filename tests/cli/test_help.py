@@ -2,6 +2,7 @@ import io
 import time
 from pathlib import Path
 
+import pytest
 import typer
 
 from tests.support.cli import unrot
@@ -53,3 +54,27 @@ def test_a_log_shows_progress_while_no_trial_ends(monkeypatch):
         while log.getvalue().count("0/1 trials") < 2:
             time.sleep(0.01)
     assert "so far" in log.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("args", "named"),
+    [
+        (("measure", *SMALL, "--docs", "nowhere"), "nowhere does not exist"),
+        (("report", "nowhere"), "nowhere does not exist"),
+        (("measure",), "--model"),
+        (("tune", "--model", "fake:", "--colour"), "--colour"),
+        (("check", "run", "--min-score", "high"), "--min-score"),
+    ],
+)
+def test_an_error_under_json_is_one_object_and_is_still_on_stderr(args, named):
+    ran, plain = unrot(*args, "--json"), unrot(*args)
+    assert ran.code == ran.json["exit_code"] == 2
+    assert named in ran.json["error"]
+    assert (plain.code, plain.out, plain.err) == (2, "", ran.err)
+
+
+def test_an_error_after_the_result_adds_no_second_object():
+    assert unrot("measure", *SMALL, "--out", "run").code == 0
+    ran = unrot("rescore", "run", "--out", "again", "--export", "sheet.pdf", "--json")
+    assert ran.code == 2
+    assert ran.json["curves"]

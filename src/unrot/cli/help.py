@@ -1,14 +1,10 @@
-"""Help that is grouped by job, and the handling of flags that every command shares."""
+"""Help that groups the commands by job, and their options by topic."""
 
 from __future__ import annotations
 
-from collections import Counter
-from pathlib import Path
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
-
-from unrot.cli.output import warn_of_repeat
 
 # Each command is the function of that name in the module of that name.
 JOBS = {
@@ -46,7 +42,7 @@ class Commands(TyperGroup):
                 formatter.write_dl(rows)
 
 
-class Command(TyperCommand):
+class GroupedOptions(TyperCommand):
     def format_options(self, ctx: Any, formatter: Any) -> None:
         if len(self.params) <= _FEW_OPTIONS:
             return super().format_options(ctx, formatter)
@@ -60,24 +56,6 @@ class Command(TyperCommand):
                 with formatter.section(topic):
                     formatter.write_dl(records)
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        *_, given = self.make_parser(ctx).parse_args(args=list(args))
-        for param, times in Counter(given).items():
-            if times > 1 and not param.multiple and not getattr(param, "is_flag", False):
-                warn_of_repeat(param.opts[0], times)
-        rest = super().parse_args(ctx, args)
-        # A shell leaves the ~ in --out=~/runs, and in quotes, as it is.
-        ctx.params.update({name: _expanded(value) for name, value in ctx.params.items()})
-        return rest
-
 
 def _place(param: Any) -> tuple[bool, int]:
     return not param.required, _PLACE_OF.get(param.name, len(_PLACE_OF))
-
-
-def _expanded(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return type(value)(map(_expanded, value))
-    if isinstance(value, str | Path) and str(value).startswith("~/"):
-        return type(value)(Path(value).expanduser())
-    return value

@@ -16,6 +16,14 @@ if TYPE_CHECKING:
     from unrot.experiment.forecast import Forecast
 
 
+class _Json:
+    was_printed = False  # by the command that is running
+
+
+def start_command() -> None:
+    _Json.was_printed = False
+
+
 def console(*, stderr: bool = False) -> Console:
     from rich.console import Console
 
@@ -39,7 +47,14 @@ def warn_of_repeat(flag: str, times: int) -> None:
 
 
 def print_json(value: Any) -> None:
+    _Json.was_printed = True
     print(json.dumps(value, indent=2, default=str), flush=True)
+
+
+def print_json_error(message: str, code: int) -> None:
+    """Under --json there is always one object: the result if there was one, and else this."""
+    if not _Json.was_printed:
+        print_json({"error": message, "exit_code": code})
 
 
 def print_result(result: Result, as_json: bool) -> None:

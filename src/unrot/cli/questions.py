@@ -48,8 +48,7 @@ def questions(
         drafts = draft_questions(**settings, on_progress=show)
     except KeyboardInterrupt:  # unlike a measurement, this does not resume
         kept = f"{saved} questions are in {out}" if saved else "Nothing was written"
-        say(f"Interrupted. {kept}.", stderr=True)
-        raise Exit(130) from None
+        raise KeyboardInterrupt(f"{kept}.") from None
     if as_json:
         print_json(drafts.to_dict())
     else:
