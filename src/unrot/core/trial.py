@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from operator import attrgetter
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -69,6 +70,13 @@ class Setup(_Row):
 
     def key(self, *ignoring: str) -> str:
         """Identifies the curve. Ignoring "strategy" identifies the arms of one comparison."""
+        # Every row of a run has its own copy of the setup, and hashing each would be slow.
+        values = repr((ignoring, _identity_of(self)))
+        if values not in _KEYS:
+            _KEYS[values] = self._hash(ignoring)
+        return _KEYS[values]
+
+    def _hash(self, ignoring: tuple[str, ...]) -> str:
         # Defaults are left out, so that a field added later changes no stored run's identity.
         ignored = {*ignoring, *(_OF_A_STRATEGY if "strategy" in ignoring else ())}
         identity = self.model_dump(include=set(_IDENTITY) - ignored, exclude_defaults=True)
@@ -95,6 +103,8 @@ _IDENTITY = (
     "inputs_digest",
     "sharing",
 )
+_identity_of = attrgetter(*_IDENTITY)
+_KEYS: dict[str, str] = {}
 
 
 class Call(_Row):
