@@ -10,7 +10,8 @@ from rich.progress import Progress
 
 from unrot.attention.plot import PLOT_SUFFIXES, write_plot
 from unrot.attention.shares import Attention, read_attention, summarize_attention
-from unrot.core.errors import InputError, UnrotError
+from unrot.core.errors import InputError
+from unrot.core.files import explained
 from unrot.core.task import Task
 from unrot.experiment.cells import DEFAULT_DEPTHS, Arm, sample_cell
 from unrot.experiment.limits import LEAST_OUTPUT, SAME_LENGTH
@@ -33,10 +34,8 @@ async def read_attention_grid(settings: Settings, task: str, out: Path | None) -
         raise InputError(f"--out: {out} must be a file in a folder that exists.")
     result = replace(await _measure(settings, task), plot=plot)
     if plot:
-        try:
+        with explained("write", plot):
             write_plot(result, plot)
-        except OSError as error:
-            raise UnrotError(f"Could not write {plot}: {error.strerror}.") from error
     return result
 
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from unrot.core.errors import InputError, UnrotError
-from unrot.core.files import replacing
+from unrot.core.errors import InputError
+from unrot.core.files import explained, replacing
 from unrot.experiment.cells import DEFAULT_DEPTHS, Cell
 from unrot.experiment.plan import Grid
 from unrot.session.session import open_session
@@ -39,7 +38,9 @@ async def write_samples(settings: Settings, path: Path, chat: bool) -> Export:
         samples = settings.samples or task.item_count or _ENDLESS_TASK_SAMPLES
         grid = Grid(settings.lengths or (), samples, settings.depths or DEFAULT_DEPTHS)
         grid.check(task)
-        _write(path, (_row(cell, chat) for cell in grid.cells(session.groups)))
+        with explained("write", path), replacing(path) as file:
+            for cell in grid.cells(session.groups):
+                file.write(json.dumps(_row(cell, chat)) + "\n")
         return Export(path, samples * len(grid.lengths), tuple(session.warnings()))
 
 
@@ -56,11 +57,3 @@ def _row(cell: Cell, chat: bool) -> dict[str, Any]:
         "length": recipe.length,
         "depth": case.evidence[0].depth,
     }
-
-
-def _write(path: Path, rows: Iterator[dict[str, Any]]) -> None:
-    try:
-        with replacing(path) as file:
-            file.writelines(json.dumps(row) + "\n" for row in rows)
-    except OSError as error:
-        raise UnrotError(f"Could not write {path}: {error.strerror}.") from error

@@ -7,7 +7,8 @@ import json
 import re
 from pathlib import Path
 
-from unrot.core.errors import InputError, UnrotError
+from unrot.core.errors import InputError
+from unrot.core.files import explained
 from unrot.formats.questions import Question
 
 # A spreadsheet would run these as a formula, or change them on saving; `[` could open a list.
@@ -21,18 +22,16 @@ class DraftFile:
         if path.exists():
             raise InputError(f"{path} exists, and is never overwritten. Give another --out.")
         self.path = path
-        self._mark = f"model-written by {model}"
+        self._provenance = f"model-written by {model}"
         if questions_are_logged:
-            self._mark = f"question from the logs; answer {self._mark}"
+            self._provenance = f"question from the logs; answer {self._provenance}"
         self._is_empty = True
 
     def create(self) -> None:
         """Call this before the model, so that a file that cannot be written costs nothing."""
-        try:
+        with explained("write", self.path):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self.path.touch(exist_ok=False)
-        except OSError as error:
-            raise InputError(f"{self.path}: cannot be written ({error.strerror}).") from None
 
     def append(self, question: Question) -> None:
         row = {
@@ -40,21 +39,16 @@ class DraftFile:
             "answer": question.answers[0],
             "evidence": question.evidence[0],
             "source": question.source,
-            "provenance": self._mark,
+            "provenance": self._provenance,
         }
         is_csv = self.path.suffix.lower() == ".csv"
-        try:
-            # Without the byte-order mark, Excel garbles UTF-8.
-            with self.path.open(
-                "a", encoding="utf-8-sig" if is_csv else "utf-8", newline=""
-            ) as file:
-                if is_csv:
-                    header = [list(row)] if self._is_empty else []
-                    csv.writer(file).writerows([*header, map(_protected, row.values())])
-                else:
-                    file.write(json.dumps(row, ensure_ascii=False) + "\n")
-        except OSError as error:
-            raise UnrotError(f"{self.path}: cannot be written ({error.strerror}).") from None
+        encoding = "utf-8-sig" if is_csv else "utf-8"  # Excel garbles UTF-8 with no byte-order mark
+        with explained("write", self.path), self.path.open("a", encoding=encoding, newline="") as f:
+            if is_csv:
+                header = [list(row)] if self._is_empty else []
+                csv.writer(f).writerows([*header, map(_protected, row.values())])
+            else:
+                f.write(json.dumps(row, ensure_ascii=False) + "\n")
         self._is_empty = False
 
     def remove_if_empty(self) -> None:

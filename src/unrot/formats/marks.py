@@ -9,7 +9,7 @@ from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
 from unrot.core.errors import InputError
-from unrot.core.files import write_file
+from unrot.core.files import explained, write_file
 from unrot.core.trial import Trial
 from unrot.formats.tables import Column, read_table
 
@@ -32,11 +32,8 @@ def write_sheet(path: Path, trials: Iterable[Trial]) -> None:
         raise InputError(f"{path} exists, and may hold your marks. Give another name.")
     ordered = sorted(trials, key=lambda t: (not t.unsure, t.score == 1, t.question))
     rows = [_HEADER, *map(_cells, ordered)]
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with explained("write", path):
         write_file(path, _as_csv(rows) if path.suffix.lower() == ".csv" else _as_workbook(rows))
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}).") from None
 
 
 def read_marks(path: Path, known: Container[str]) -> dict[str, bool]:
