@@ -11,10 +11,10 @@ import pytest
 
 from unrot.core.errors import InputError
 from unrot.formats.datasets import locate, locate_all, read_rows
-from unrot.formats.datasets.rows import Row, Text
+from unrot.formats.datasets.rows import CheckedRow, Text
 
 
-class Line(Row):
+class Line(CheckedRow):
     text: Text
 
 

@@ -6,15 +6,14 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from unrot.analysis.intervals import mean_interval
 from unrot.core.errors import UnrotError
 from unrot.core.task import Case
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
 
 # The first token draws much attention in any prompt, so it is counted as a part of its own.
 PARTS = ("first_token", "system", "evidence", "distractors", "filler", "question")
@@ -29,7 +28,7 @@ class Part:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class PromptAttention:
     """One prompt."""
 
     tokens: int
@@ -67,10 +66,8 @@ class Attention:
 
 def read_attention(
     case: Case, text: str, offsets: Sequence[tuple[int, int]], weights: NDArray[np.float64]
-) -> Reading:
+) -> PromptAttention:
     """`text` is the whole chat as the model read it, and `offsets` are its tokens' places."""
-    import numpy as np
-
     # A token goes by its last character, since its first is often the space before a passage.
     parts = _parts_by_character(case, text)[[max(end - 1, 0) for _, end in offsets]]
     parts[0] = PARTS.index("first_token")
@@ -85,12 +82,10 @@ def read_attention(
     steps = np.array_split(np.flatnonzero(in_context), PROFILE_BINS)
     filler = [step[parts[step] == PARTS.index("filler")] for step in steps]
     profile = tuple(float(weights[step].mean() * count) if step.size else None for step in filler)
-    return Reading(count, found, profile)
+    return PromptAttention(count, found, profile)
 
 
 def _parts_by_character(case: Case, text: str) -> NDArray[np.int64]:
-    import numpy as np
-
     parts = np.full(len(text), PARTS.index("question"))
 
     def mark(part: str, passage: str, after: int) -> tuple[int, int]:
@@ -120,7 +115,10 @@ def _parts_by_character(case: Case, text: str) -> NDArray[np.int64]:
 
 
 def summarize_attention(
-    length: int, readings: Sequence[Reading], scores: Sequence[float], clusters: Sequence[int]
+    length: int,
+    readings: Sequence[PromptAttention],
+    scores: Sequence[float],
+    clusters: Sequence[int],
 ) -> LengthAttention:
     parts = {}
     for name in PARTS:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,7 @@ _ANY_CAP = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _CAPS = {"openai": ("max_tokens", "max_completion_tokens"), "cohere": ("max_tokens",)}
 
 
-@dataclass
+@dataclass(frozen=True)
 class LoadedConfig:
     settings: Settings
     model_id: str
@@ -52,7 +52,7 @@ class LoadedConfig:
     why_not_runnable: str | None = None
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Model:
     id: str
     settings: dict[str, Any]
@@ -106,8 +106,8 @@ def _niah_config(
     warnings: list[str] = []
     model = _model(source, run.model, model_dirs, warnings)
     if model.file:
-        ours = _unsent_by_niah(model.file, given)
-        model.settings["params"] = dict.fromkeys(ours) | model.settings["params"]
+        params = dict.fromkeys(_unsent_by_niah(model.file, given)) | model.settings["params"]
+        model = replace(model, settings=model.settings | {"params": params})
     ours_too = {key: value for key, value in given.items() if key in BESIDE_NIAH} | {
         "task": task,
         "concurrency": run.runner.concurrency,
@@ -203,12 +203,12 @@ def _from_file(source: Source, warnings: list[str]) -> _Model:
         "price": file.pricing and (file.pricing.input, file.pricing.output),
         "timeout": request.timeout or client.timeout,
     }
-    model = _Model(file.id, without_nulls(settings), file)
+    why_not_runnable = None
     if client.base_url_env and not address:
         # The prompts and the key would otherwise go to the provider's own address.
         problem = f"{client.base_url_env} is not set. Set it in the environment or in a .env file"
-        model.why_not_runnable = source.about(["client", "base_url_env"], problem)
-    return model
+        why_not_runnable = source.about(["client", "base_url_env"], problem)
+    return _Model(file.id, without_nulls(settings), file, why_not_runnable)
 
 
 def _unsent_by_niah(file: ModelFile, given: Mapping[str, Any]) -> list[str]:

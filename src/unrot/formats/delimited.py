@@ -18,19 +18,19 @@ _LONGEST_CELL = 2**31 - 1  # one cell can hold a whole prompt
 
 
 @dataclass(frozen=True, slots=True)
-class Dialect:
+class CsvLayout:
     separator: str
     header_line: int
     header: list[str]
 
 
-def find_dialect(
+def find_layout(
     text: str, columns: Sequence[Column] = (), prefer_tabs: bool = False
-) -> Dialect | None:
+) -> CsvLayout | None:
     """The separator that gives a header with the required columns, and where that header is."""
     csv.field_size_limit(_LONGEST_CELL)
     found = [
-        Dialect(separator, *head[at])
+        CsvLayout(separator, *head[at])
         for separator, head in _first_lines(text, prefer_tabs).items()
         if (at := find_header(head, columns)) is not None
     ]
@@ -62,9 +62,9 @@ def _split(text: str, separator: str, quoted: bool = True) -> Iterator[Line]:
         number = reader.line_num + 1
 
 
-def split_strictly(path: Path, text: str, dialect: Dialect) -> Iterator[Line]:
+def split_strictly(path: Path, text: str, layout: CsvLayout) -> Iterator[Line]:
     """The lines from the header on. A stray quote or separator would shift text between cells."""
-    separator, first, header = dialect.separator, dialect.header_line, dialect.header
+    separator, first, header = layout.separator, layout.header_line, layout.header
     text = "\n" * (first - 1) + text.split("\n", first - 1)[-1]
     s = re.escape(separator)
     cell = rf' *+(?:"(?:[^"]++|"")*+" *+|(?!")[^{s}\n]*+)'

@@ -13,7 +13,7 @@ from typing import Any
 
 from unrot.core.errors import InputError
 from unrot.formats.columns import HEADER_WITHIN, Column, Line, filled, find_header, has_columns
-from unrot.formats.delimited import find_dialect, possible_headers, split_strictly
+from unrot.formats.delimited import find_layout, possible_headers, split_strictly
 from unrot.formats.json_file import read_json_values
 from unrot.formats.limits import MAX_ROWS, too_large
 from unrot.formats.text import DEFAULT_DECODER, Decoder, read_data_text, suffix_of
@@ -167,10 +167,10 @@ def _workbook_rows(path: Path, columns: Sequence[Column]) -> Iterator[Row]:
 
 def _delimited_rows(path: Path, columns: Sequence[Column], decoder: Decoder) -> Iterator[Row]:
     text = read_data_text(path, decoder=decoder)
-    dialect = find_dialect(text, columns, prefer_tabs=suffix_of(path) == ".tsv")
-    if dialect is None:
+    csv_layout = find_layout(text, columns, prefer_tabs=suffix_of(path) == ".tsv")
+    if csv_layout is None:
         raise _missing(path, possible_headers(text), columns)
-    return _grid_rows(f"{path}, line", split_strictly(path, text, dialect), columns)
+    return _grid_rows(f"{path}, line", split_strictly(path, text, csv_layout), columns)
 
 
 def _record_rows(

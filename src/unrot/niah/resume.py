@@ -70,7 +70,7 @@ class Remaining:
         return Cell(arm, recipe, number(*prompt, *filter(None, [self._task.start_of(recipe)])))
 
     def _is_of(self, row: NiahRow, setup: Setup) -> bool:
-        if row.test != self._sample.test:
+        if row.config_digest != self._sample.config_digest:
             return False
         if row.unrot is None:
             return not (setup.system or setup.template)

@@ -39,7 +39,7 @@ def is_for_the_judge(trial: Trial) -> bool:
 
 
 async def judged(
-    doubted: Sequence[tuple[Trial, Task]], judge: Settings, store: Store, warnings: list[str]
+    unsure: Sequence[tuple[Trial, Task]], judge: Settings, store: Store, warnings: list[str]
 ) -> list[Trial]:
     """The same trials with the judge's verdicts and calls. Where it fails, the guess stays.
 
@@ -64,7 +64,7 @@ async def judged(
         await backend.describe()
         meter = Meter(backend, account)
         if backend.paid and not judge.yes:
-            left = [trial for trial, _ in doubted if trial.id not in earlier]
+            left = [trial for trial, _ in unsure if trial.id not in earlier]
             sent_tokens = sum(OFFLINE.count(f"{t.question} {t.reply}") for t in left)
             usage = Usage(sent_tokens + _RUBRIC_TOKENS * len(left), _VERDICT_TOKENS * len(left))
             confirm(
@@ -77,7 +77,7 @@ async def judged(
             )
         await backend.start()
         with sigterm_as_interrupt():  # calls in flight end before a failure is raised
-            ends = await asyncio.gather(*(settled(*d) for d in doubted), return_exceptions=True)
+            ends = await asyncio.gather(*(settled(*d) for d in unsure), return_exceptions=True)
     finally:
         await backend.close()
     done = [end for end in ends if isinstance(end, Trial)]

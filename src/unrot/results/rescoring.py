@@ -48,11 +48,11 @@ def rescore_run(results: Path, out: Path, files: UserFiles, changes: Changes) ->
     tasks = run_sync(_rescore(trials, files, changes))
     warnings: list[str] = []
     with store.writing():
-        doubted = [row for row in replies.values() if is_for_the_judge(trials[row])]
-        if changes.judge and doubted:
-            asked = [(trials[row], tasks[row]) for row in doubted]
+        unsure = [row for row in replies.values() if is_for_the_judge(trials[row])]
+        if changes.judge and unsure:
+            asked = [(trials[row], tasks[row]) for row in unsure]
             asking = judged(asked, changes.judge, store, warnings)
-            for row, trial in zip(doubted, run_sync(asking), strict=True):
+            for row, trial in zip(unsure, run_sync(asking), strict=True):
                 trials[row] = trial
         for trial in trials:
             store.append(trial)

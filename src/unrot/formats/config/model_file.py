@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import Field
 
-from unrot.formats.config.source import Block, Source, unknown
+from unrot.formats.config.source import ConfigBlock, Source, unknown
 
 _USUAL_FOLDER = Path("configs/models")
 FAKE = "fake"
@@ -22,20 +22,20 @@ _PROVIDERS = {
 }
 
 
-class Runtime(Block):
+class RuntimeBlock(ConfigBlock):
     sdk: str
     api: str
     state: str = "manual_rolling"
 
 
-class Client(Block, extra="allow"):
+class ClientBlock(ConfigBlock, extra="allow"):
     api_key_env: str | None = None
     base_url: str | None = None
     base_url_env: str | None = None
     timeout: float | None = Field(None, gt=0)
 
 
-class Request(Block, extra="allow"):
+class RequestBlock(ConfigBlock, extra="allow"):
     model: str = Field(min_length=1)
     max_tokens: int | None = Field(None, ge=1)
     temperature: float | None = None
@@ -43,18 +43,18 @@ class Request(Block, extra="allow"):
     timeout: float | None = Field(None, gt=0)  # the SDKs take it here, and do not send it
 
 
-class Pricing(Block):
+class PricingBlock(ConfigBlock):
     input: float = Field(ge=0)
     output: float = Field(ge=0)
 
 
-class ModelFile(Block):
+class ModelFile(ConfigBlock):
     id: str = Field(min_length=1)
-    runtime: Runtime
-    client: Client = Field(default_factory=Client)
-    request: Request
+    runtime: RuntimeBlock
+    client: ClientBlock = Field(default_factory=ClientBlock)
+    request: RequestBlock
     agent: dict[str, Any] = Field(default_factory=dict)
-    pricing: Pricing | None = None
+    pricing: PricingBlock | None = None
 
     @property
     def provider(self) -> str:
@@ -65,6 +65,13 @@ class ModelFile(Block):
         return self.request.model_dump(exclude={"model", "stream", "timeout"}, exclude_none=True)
 
 
+_KNOWN_KEYS = {
+    "": list(ModelFile.model_fields),
+    "runtime": list(RuntimeBlock.model_fields),
+    "pricing": list(PricingBlock.model_fields),
+}
+
+
 def find_model_file(name: str, folders: Sequence[str | Path]) -> Path | None:
     places = [Path(folder).expanduser() for folder in (_USUAL_FOLDER, *folders)]
     named = [place / f"{name}{suffix}" for suffix in (".yaml", ".yml") for place in places]
@@ -72,8 +79,7 @@ def find_model_file(name: str, folders: Sequence[str | Path]) -> Path | None:
 
 
 def read_model_file(source: Source, warnings: list[str]) -> ModelFile:
-    blocks: dict[str, type[Block]] = {"": ModelFile, "runtime": Runtime, "pricing": Pricing}
-    with source.checking({name: list(block.model_fields) for name, block in blocks.items()}):
+    with source.checking(_KNOWN_KEYS):
         model = ModelFile.model_validate(source.data)
     if (model.runtime.sdk, model.runtime.api) not in _PROVIDERS:
         pairs = ", ".join(f"{sdk} with {api}" for sdk, api in _PROVIDERS)
@@ -82,7 +88,7 @@ def read_model_file(source: Source, warnings: list[str]) -> ModelFile:
     for key in model.client.model_extra or {}:
         # Going on without one of these would send the prompts to the wrong place.
         if any(word in key.lower() for word in ("url", "base", "endpoint", "host", "key")):
-            raise source.fault(["client", key], unknown("key", key, list(Client.model_fields)))
+            raise source.fault(["client", key], unknown("key", key, list(ClientBlock.model_fields)))
     if "extra_query" in model.params:
         raise source.fault(["request", "extra_query"], "put the query in client.base_url instead")
     warnings += [source.about(keys, problem) for keys, problem in _without_effect(model)]
@@ -90,11 +96,12 @@ def read_model_file(source: Source, warnings: list[str]) -> ModelFile:
 
 
 def _without_effect(model: ModelFile) -> Iterator[tuple[list[str], str]]:
+    known = ", ".join(ClientBlock.model_fields)
     for key in model.client.model_extra or {}:
-        yield ["client", key], f"has no effect; those that do are {', '.join(Client.model_fields)}"
+        yield ["client", key], f"has no effect; those that do are {known}"
     if model.agent:
         yield ["agent"], "has no effect"
-    if model.runtime.state != Runtime.model_fields["state"].default:
+    if model.runtime.state != RuntimeBlock.model_fields["state"].default:
         yield ["runtime", "state"], "has no effect"
     if model.request.stream:
         yield ["request", "stream"], "is not sent. To stream, give the run `params: {stream: true}`"

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from unrot.core.specs import parse_tokens
-from unrot.formats.config.source import Block
+from unrot.formats.config.source import ConfigBlock
 from unrot.formats.limits import LONGEST_LENGTH, MOST_TRIALS
 
 ESSAYS = "PaulGrahamEssays"
@@ -44,7 +44,7 @@ _Path = Annotated[_Name, AfterValidator(_path)]
 _Seed = Annotated[int, Field(ge=-(2**63), lt=2**64)]
 
 
-class Range(Block):
+class Range(ConfigBlock):
     min: _Number
     max: _Number
     num: int = Field(ge=1, le=MOST_TRIALS)
@@ -78,7 +78,7 @@ _Axis = Annotated[
 ]
 
 
-class Sweep(Block):
+class SweepBlock(ConfigBlock):
     context_lengths: _Axis
     """Tokens of haystack, in cl100k_base. The needles and the question come on top."""
     depth_percents: _Axis
@@ -115,7 +115,7 @@ class Sweep(Block):
         return [min(depth, 100.0) for depth in axis.values()] if isinstance(axis, Range) else axis
 
 
-class Haystack(Block):
+class HaystackBlock(ConfigBlock):
     type: Literal["files", "text"]
     path: _Path = ESSAYS
     """For files: a folder, whose .txt files are joined in the order of their names."""
@@ -140,7 +140,7 @@ class Haystack(Block):
         return {"type": "text", "text": self.text, "separator": self.separator}
 
 
-class Runner(Block):
+class RunnerBlock(ConfigBlock):
     concurrency: int = Field(1, ge=1, le=1_000)
     """Calls in flight at once."""
     # niah defaults to no retries, but the providers' SDKs that it calls retry twice.
@@ -152,36 +152,36 @@ class Runner(Block):
     """Leave out the cells that the file has an answer for."""
 
 
-class Store(Block):
+class StoreBlock(ConfigBlock):
     type: Literal["jsonl"] = "jsonl"
     path: _Path
     """The file that gets one row for each cell."""
 
 
-class NiahRun(Block):
+class NiahRun(ConfigBlock):
     run_name: _Name
     """Tells this run's rows from others in the same file."""
     model: _Name
     """A model file, its name in configs/models or a --model-dir, or a spec."""
     task: dict[str, Any]
-    haystack: Haystack
-    sweep: Sweep
-    runner: Runner = Field(default_factory=Runner)
-    store: Store
+    haystack: HaystackBlock
+    sweep: SweepBlock
+    runner: RunnerBlock = Field(default_factory=RunnerBlock)
+    store: StoreBlock
 
 
 KNOWN_KEYS = {
-    "haystack": list(Haystack.model_fields),
-    "sweep": list(Sweep.model_fields),
+    "haystack": list(HaystackBlock.model_fields),
+    "sweep": list(SweepBlock.model_fields),
     "(range)": list(Range.model_fields),
-    "runner": list(Runner.model_fields),
-    "store": list(Store.model_fields),
+    "runner": list(RunnerBlock.model_fields),
+    "store": list(StoreBlock.model_fields),
 }
 
 
 def is_niah_run(config: Mapping[str, Any]) -> bool:
     sweep = config.get("sweep")
-    has_axes = isinstance(sweep, Mapping) and any(axis in sweep for axis in Sweep.model_fields)
+    has_axes = isinstance(sweep, Mapping) and any(axis in sweep for axis in SweepBlock.model_fields)
     return has_axes or any(key in config for key in OWN_BLOCKS)
 
 

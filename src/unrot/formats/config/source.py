@@ -31,7 +31,7 @@ _WORDING = {
 Keys = Sequence[str | int]
 
 
-class Block(BaseModel):
+class ConfigBlock(BaseModel):
     model_config = ConfigDict(
         extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True
     )

@@ -7,12 +7,12 @@ from typing import Literal
 from pydantic import AliasChoices, Field
 
 from unrot.formats.datasets.location import locate_all
-from unrot.formats.datasets.rows import Row, Text, read_rows
+from unrot.formats.datasets.rows import CheckedRow, Text, read_rows
 
 _FILES = ["graphwalks_128k_and_shorter.parquet", "graphwalks_256k_to_1mil.parquet"]
 
 
-class GraphRow(Row):
+class GraphRow(CheckedRow):
     prompt: Text
     answer_nodes: list[str] = Field(validation_alias=AliasChoices("answer_nodes", "answer"))
     problem_type: Literal["bfs", "parents"]

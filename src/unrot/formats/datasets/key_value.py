@@ -7,12 +7,12 @@ from typing import Self
 from pydantic import model_validator
 
 from unrot.formats.datasets.location import locate_all
-from unrot.formats.datasets.rows import Row, Text, read_rows
+from unrot.formats.datasets.rows import CheckedRow, Text, read_rows
 
 _FILES = [f"kv_retrieval_data/kv-retrieval-{keys}_keys.jsonl.gz" for keys in (75, 140, 300)]
 
 
-class KeyValueRow(Row):
+class KeyValueRow(CheckedRow):
     ordered_kv_records: list[tuple[str, str]]
     key: Text
     value: Text

@@ -7,16 +7,16 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from unrot.formats.datasets.location import locate
-from unrot.formats.datasets.rows import Row, Text, read_rows
+from unrot.formats.datasets.rows import CheckedRow, Text, read_rows
 
 
-class Turn(Row):
+class Turn(CheckedRow):
     role: Literal["user", "assistant"]
     content: str
     has_answer: bool = False
 
 
-class MemoryRow(Row):
+class MemoryRow(CheckedRow):
     question_id: str
     question_type: Literal[
         "single-session-user",

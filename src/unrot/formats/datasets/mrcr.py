@@ -12,7 +12,7 @@ from pydantic import Field, field_validator, model_validator
 from unrot.core.errors import InputError
 from unrot.core.request import Message
 from unrot.formats.datasets.location import locate_all
-from unrot.formats.datasets.rows import Row, Text, read_rows
+from unrot.formats.datasets.rows import CheckedRow, Text, read_rows
 from unrot.formats.text import suffix_of
 
 Publisher = Literal["openai", "deepmind"]
@@ -28,13 +28,13 @@ class MrcrRow:
     needles: int | None
 
 
-class _Turn(Row):
+class _PromptMessage(CheckedRow):
     role: Literal["system", "user", "assistant"]
     content: str
 
 
-class _OpenAiRow(Row):
-    prompt: list[_Turn] = Field(min_length=1)
+class _OpenAiRow(CheckedRow):
+    prompt: list[_PromptMessage] = Field(min_length=1)
     answer: Text
     random_string_to_prepend: Text
     n_needles: int | None = None
@@ -56,7 +56,7 @@ class _OpenAiRow(Row):
         return self
 
 
-class _DeepMindRow(Row):
+class _DeepMindRow(CheckedRow):
     queries: Text
     answer: str = Field(min_length=_DEEPMIND_PREFIX_CHARS + 1)
     num_relevant: int | None = None

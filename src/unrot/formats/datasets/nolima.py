@@ -9,7 +9,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from unrot.formats.datasets.location import locate
-from unrot.formats.datasets.rows import Row, Text, read_rows
+from unrot.formats.datasets.rows import CheckedRow, Text, read_rows
 
 CHARACTER = "{CHAR}"
 _NUMBERED_SLOT = re.compile(r"\{(\d+)\}")
@@ -29,12 +29,12 @@ class NolimaPair:
     template: str  # with {haystack} and {question}, or empty
 
 
-class _Test(Row):
+class _Test(CheckedRow):
     input_args: list[str]
     gold_answers: list[Text] | Text = Field(default_factory=list)
 
 
-class _Needle(Row):
+class _NeedleRow(CheckedRow):
     needle: Text
     questions: dict[str, Text] = Field(min_length=1)
     tests: dict[str, _Test] = Field(min_length=1)
@@ -75,7 +75,7 @@ def read_nolima(source: str) -> list[NolimaPair]:
             row.system_prompt or "",
             row.task_template or "",
         )
-        for row in read_rows(locate(source, "needlesets/needle_set.json"), _Needle)
+        for row in read_rows(locate(source, "needlesets/needle_set.json"), _NeedleRow)
         for question_type, question in row.questions.items()
         for test in row.tests.values()
     ]

@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from unrot.core.errors import InputError
 from unrot.core.request import Document
 from unrot.formats.datasets.location import locate, locate_all
-from unrot.formats.datasets.rows import Row, Text, read_rows
+from unrot.formats.datasets.rows import CheckedRow, Text, read_rows
 from unrot.formats.text import suffix_of
 
 _HUB_FILE = "validation-00000-of-00001.parquet"
@@ -26,30 +26,30 @@ class PassageQuestion:
     related: tuple[Document, ...] = ()  # passages on the subject that do not answer it
 
 
-class _SquadAnswer(Row):
+class _SquadAnswer(CheckedRow):
     text: Text
 
 
-class _SquadQuestion(Row):
+class _SquadQuestion(CheckedRow):
     question: Text
     answers: list[_SquadAnswer]
 
 
-class _SquadParagraph(Row):
+class _SquadParagraph(CheckedRow):
     context: Text
     qas: list[_SquadQuestion]
 
 
-class _SquadArticle(Row):
+class _SquadArticle(CheckedRow):
     title: str
     paragraphs: list[_SquadParagraph]
 
 
-class _SquadAnswers(Row):
+class _SquadAnswers(CheckedRow):
     text: list[Text]
 
 
-class _SquadRow(Row):
+class _SquadRow(CheckedRow):
     title: str
     context: Text
     question: Text
@@ -89,7 +89,7 @@ def read_squad(source: str) -> list[PassageQuestion]:
     return questions
 
 
-class _HotpotRow(Row):
+class _HotpotRow(CheckedRow):
     question: Text
     answer: Text
     context: list[tuple[str, list[str]]]
@@ -129,13 +129,13 @@ def read_hotpotqa(source: str) -> list[PassageQuestion]:
     return questions
 
 
-class _Retrieved(Row):
+class _Retrieved(CheckedRow):
     title: str
     text: Text
     isgold: bool
 
 
-class _NaturalQuestion(Row):
+class _NaturalQuestion(CheckedRow):
     question: Text
     answers: list[Text] = Field(min_length=1)
     ctxs: list[_Retrieved]

@@ -13,10 +13,11 @@ from typing import Annotated, Any, TextIO, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from unrot.core.errors import InputError, explain_invalid, missing_extra
-from unrot.formats.delimited import find_dialect
+from unrot.formats.delimited import find_layout
 from unrot.formats.text import suffix_of
 
 _FAULTS_SHOWN = 3
+_USUAL_FIX = "Correct the row, or check that this is the right file for the task."
 
 
 def _not_blank(text: str) -> str:
@@ -28,7 +29,7 @@ def _not_blank(text: str) -> str:
 Text = Annotated[str, AfterValidator(_not_blank)]
 
 
-class Row(BaseModel):
+class CheckedRow(BaseModel):
     """The columns that we use; others are ignored."""
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, defer_build=True)
@@ -54,14 +55,13 @@ def read_rows(path: Path, shape: type[R], *, under: str | None = None) -> list[R
     return rows
 
 
-def check_row(record: Any, shape: type[R], where: str) -> R:
+def check_row(record: Any, shape: type[R], where: str, fix: str = _USUAL_FIX) -> R:
     try:
         return shape.model_validate(record)
     except ValidationError as error:
         faults = explain_invalid(error, where).splitlines()[:_FAULTS_SHOWN]
         if not isinstance(record, dict):  # pydantic would name our class
             faults = [f"{where}: expected an object with named fields, not {record!r:.40}"]
-        fix = "Correct the row, or check that this is the right file for the task."
         raise InputError("\n".join([*faults, fix])) from None
 
 
@@ -85,10 +85,10 @@ def _records(path: Path, under: str | None) -> Iterator[tuple[int, Any]]:
 def _csv_rows(file: TextIO) -> Iterator[tuple[int, Any]]:
     """Streamed and unstripped, unlike a user's table: these hold gigabytes of exact prompts."""
     first = file.readline()
-    if (dialect := find_dialect(first)) is None:
+    if (layout := find_layout(first)) is None:
         return
-    names = ["_".join(name.lower().split()) for name in dialect.header]
-    separator = dialect.separator
+    names = ["_".join(name.lower().split()) for name in layout.header]
+    separator = layout.separator
     is_spaced = f"{separator} " in first
     lines = csv.reader(file, delimiter=separator, skipinitialspace=is_spaced, strict=True)
     for number, cells in enumerate(lines, 1):

@@ -73,22 +73,18 @@ def _with_formatting_as_text(data: bytes) -> bytes:
 def _rewrite_runs(root: Any) -> None:
     for paragraph in root.iter("{*}p"):
         before = ""
+        all_runs = paragraph.xpath("*[local-name()='r']|*/*[local-name()='r']")
         # An editor splits text into runs anywhere, also inside one exponent.
-        for place, runs in groupby(
-            paragraph.xpath("*[local-name()='r']|*/*[local-name()='r']"), _place
-        ):
+        for place, runs in groupby(all_runs, _place):
             nodes = [node for run in runs for node in run.iterfind("{*}t")]
             text = "".join(node.text or "" for node in nodes)
             if place and nodes:
                 for node in nodes:
                     node.text = ""
-                if place != "hidden":
-                    is_raised = place == "superscript"
-                    nodes[0].text = (
-                        markdown.superscript(text)
-                        if is_raised
-                        else markdown.subscript(text, before)
-                    )
+                if place == "superscript":
+                    nodes[0].text = markdown.superscript(text)
+                elif place != "hidden":
+                    nodes[0].text = markdown.subscript(text, before)
             before = text
 
 
@@ -96,10 +92,8 @@ def _place(run: Any) -> str:
     """`hidden`, `superscript`, `subscript`, or nothing for ordinary text."""
     if (style := run.find("{*}rPr")) is None:
         return ""
-    if (hidden := style.find(f"{_WORD}vanish")) is not None and hidden.get(f"{_WORD}val") not in (
-        "0",
-        "false",
-    ):
+    vanish = style.find(f"{_WORD}vanish")
+    if vanish is not None and vanish.get(f"{_WORD}val") not in ("0", "false"):
         return "hidden"
     if (aligned := style.find(f"{_WORD}vertAlign")) is not None:
         return str(aligned.get(f"{_WORD}val", "")).replace("baseline", "")

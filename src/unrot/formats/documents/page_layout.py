@@ -18,7 +18,7 @@ _LONGEST_LABEL = 2  # lines in a row that have one cell, inside a table
 _MARKER = re.compile(r"[^\w\s–—-]|\(?(?:\d{1,3}(?:\.\d+)*|[a-z]|[ivx]+)[.)]", re.IGNORECASE)
 
 
-class Phrase(NamedTuple):
+class PlacedPhrase(NamedTuple):
     text: str
     left: float
     right: float
@@ -26,11 +26,11 @@ class Phrase(NamedTuple):
     height: float
 
 
-_Line = list[Phrase]
+_Line = list[PlacedPhrase]
 _Column = tuple[float, float]
 
 
-def page_text(phrases: Sequence[Phrase]) -> str:
+def page_text(phrases: Sequence[PlacedPhrase]) -> str:
     """`phrases` are in the order in which the file draws them, which is the reading order."""
     lines, text, at = _lines(phrases), "", 0
     while at < len(lines):
@@ -45,7 +45,7 @@ def page_text(phrases: Sequence[Phrase]) -> str:
     return text.strip()
 
 
-def _lines(phrases: Sequence[Phrase]) -> list[_Line]:
+def _lines(phrases: Sequence[PlacedPhrase]) -> list[_Line]:
     lines: list[_Line] = []
     for new in phrases:
         beside = [
@@ -70,7 +70,7 @@ def _drop(above: _Line, below: _Line) -> float:
     return (above[0].baseline - below[0].baseline) / max(above[0].height, below[0].height)
 
 
-def _overlaps(phrase: Phrase, column: _Column) -> bool:
+def _overlaps(phrase: PlacedPhrase, column: _Column) -> bool:
     return phrase.left < column[1] and phrase.right > column[0]
 
 
@@ -128,5 +128,5 @@ def _columns(lines: Sequence[_Line]) -> list[_Column]:
     return columns
 
 
-def _widened(column: _Column, phrase: Phrase) -> _Column:
+def _widened(column: _Column, phrase: PlacedPhrase) -> _Column:
     return min(column[0], phrase.left), max(column[1], phrase.right)

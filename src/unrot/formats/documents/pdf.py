@@ -18,7 +18,7 @@ from pypdfium2 import raw
 from unrot.core.errors import InputError
 from unrot.formats.documents import markdown
 from unrot.formats.documents.markdown import Extracted
-from unrot.formats.documents.page_layout import Phrase, page_text
+from unrot.formats.documents.page_layout import PlacedPhrase, page_text
 from unrot.formats.limits import MAX_PDF_PAGES, too_large
 from unrot.formats.text import Decoder
 
@@ -119,7 +119,9 @@ def _strokes(page: Any) -> dict[int, list[tuple[float, float, float]]]:
     return found
 
 
-def _phrase(run: list[_Character], strokes: dict[int, list[tuple[float, float, float]]]) -> Phrase:
+def _phrase(
+    run: list[_Character], strokes: dict[int, list[tuple[float, float, float]]]
+) -> PlacedPhrase:
     body = max(run, key=lambda character: character.height)
     low, high = (body.baseline + share * body.height for share in _STRIKE_HEIGHTS)
     near = (s for y in range(int(low), int(high) + 1) for s in strokes.get(y, ()))
@@ -141,7 +143,7 @@ def _phrase(run: list[_Character], strokes: dict[int, list[tuple[float, float, f
             piece = " " * piece.startswith(" ") + mark(piece.lstrip())
         text += piece.lstrip() if text.endswith(" ") else piece
     left, right = min(c.left for c in run), max(c.right for c in run)
-    return Phrase(text.strip(), left, right, body.baseline, body.height)
+    return PlacedPhrase(text.strip(), left, right, body.baseline, body.height)
 
 
 def _with_whole_words(pages: Sequence[str]) -> list[str]:

@@ -13,7 +13,7 @@ from pydantic import Field
 from unrot.core.errors import InputError
 from unrot.core.task import Recipe
 from unrot.core.trial import Setup
-from unrot.formats.datasets.rows import R, Row, check_row
+from unrot.formats.datasets.rows import CheckedRow, R, check_row
 from unrot.formats.results.imported import ONE_NEEDLE, Imported, digest, imported_trial, number
 from unrot.formats.tables import Column, MissingColumn, read_table
 
@@ -23,7 +23,7 @@ _NAME = re.compile(r"(?P<model>.+?)(?:_(?:niah|longmemeval)_?(?P<variant>.*?))?(
 _PROVIDER_ERROR = re.compile(r"ERROR[_:]")
 
 
-class _Judged(Row):
+class _Judged(CheckedRow):
     question: str
     answer: str
     output: str
@@ -37,7 +37,7 @@ class _Columns(_Judged):
     needle_depth: Annotated[float, Field(ge=0, le=100)] | None = None
 
 
-class _Copied(Row):
+class _Copied(CheckedRow):
     num_words: int = Field(gt=1)
     index: int = Field(ge=0)
     token_count: int = Field(gt=0)

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
-from unrot.core.errors import InputError, explain_invalid
+from unrot.core.errors import InputError
 from unrot.core.task import Recipe
-from unrot.formats.datasets.rows import Row
+from unrot.formats.datasets.rows import CheckedRow, check_row
 from unrot.formats.results.imported import digest, number
 from unrot.formats.text import detect_encoding
 
@@ -22,33 +22,33 @@ _MARK = b'"schema_version"'
 _ROW_START = re.compile(rb'\{\s*"schema_version"')
 
 
-class _Score(Row):
+class _RowScore(CheckedRow):
     value: float = Field(ge=0, le=1)
 
 
-class _Usage(Row):
+class _RowUsage(CheckedRow):
     input_tokens: int | None = Field(default=None, ge=0)
     output_tokens: int | None = Field(default=None, ge=0)
 
 
-class _Placement(Row):
+class _RowNeedle(CheckedRow):
     text: str = ""
     insertion_token_index: int = Field(default=0, ge=0)
 
 
-class _Recipe(Row):
+class _RowRecipe(CheckedRow):
     haystack: dict[str, Any] = Field(default_factory=dict)
-    needle_placements: tuple[_Placement, ...] = ()
+    needle_placements: tuple[_RowNeedle, ...] = ()
     final_context_token_count: int = 0
 
 
-class _Metadata(Row):
+class _Metadata(CheckedRow):
     expected_fragments: tuple[str, ...] = ()
     uuid: str = ""
     chain: tuple[str, ...] = ()
 
 
-class NiahRow(Row, protected_namespaces=()):
+class NiahRow(CheckedRow, protected_namespaces=()):
     schema_version: Literal[2]
     run_name: str
     model_id: str
@@ -57,13 +57,13 @@ class NiahRow(Row, protected_namespaces=()):
     context_length: int = Field(gt=0)
     target_depth_percent: float = Field(ge=0, le=100)
     status: Literal["ok", "error"]
-    recipe: _Recipe | None = None
+    recipe: _RowRecipe | None = None
     needle_metadata: _Metadata = Field(default_factory=_Metadata)
     expected_answer: str | None = None
     prompt_question: str | None = None
     response: str | None = None
-    score: _Score | None = None
-    usage: _Usage | None = None
+    score: _RowScore | None = None
+    usage: _RowUsage | None = None
     cost_usd: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     duration_seconds: float = Field(default=0.0, allow_inf_nan=False)
     error: str | None = None
@@ -93,7 +93,7 @@ class NiahRow(Row, protected_namespaces=()):
         return self.task_type in _FIXED_NEEDLES
 
     @property
-    def test(self) -> str:
+    def config_digest(self) -> str:
         """The same for rows of one config, whichever tool wrote them and whatever their UUIDs."""
         asked = {key: value for key, value in self.haystack.items() if key != "start"}
         if asked.get("type") == FILLER:
@@ -116,8 +116,8 @@ def seed_of(recipe: Recipe) -> int | None:
     return recipe.seed if recipe.item > 0 else None
 
 
-def read_niah_rows(path: Path, torn: list[int]) -> Iterator[NiahRow]:
-    """The numbers of the lines that hold no row, or only part of one, are added to `torn`."""
+def read_niah_rows(path: Path, broken: list[int]) -> Iterator[NiahRow]:
+    """The numbers of the lines that hold no row, or only part of one, are added to `broken`."""
     with path.open("rb") as lines:
         # Rows are appended in UTF-8, so a resumed file could not be in another encoding.
         if (detect_encoding(lines.peek(2000)) or "").startswith(("utf-16", "utf-32")):
@@ -128,7 +128,7 @@ def read_niah_rows(path: Path, torn: list[int]) -> Iterator[NiahRow]:
                 continue
             record = _object(line)
             if record is None or not record.keys() & {"schema_version", "format_version"}:
-                torn.append(place)
+                broken.append(place)
             if row := _checked(record or _after_partial_row(line), f"{path}, line {place}"):
                 yield row
 
@@ -140,13 +140,8 @@ def parse_niah_row(line: bytes, where: str) -> NiahRow | None:
 def _checked(record: dict[str, Any], where: str) -> NiahRow | None:
     if "schema_version" not in record or "format_version" in record:
         return None
-    try:
-        return NiahRow.model_validate(record)
-    except ValidationError as error:
-        problem = explain_invalid(error, where).splitlines()[0]
-        raise InputError(
-            f"{problem}. This is not a result row of unrot or niah 2: correct or delete it."
-        ) from None
+    fix = "This is not a result row of unrot or niah 2: correct or delete it."
+    return check_row(record, NiahRow, where, fix)
 
 
 def _after_partial_row(line: bytes) -> dict[str, Any]:

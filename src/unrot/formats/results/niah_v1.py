@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic import AliasChoices, Field, ValidationError
+from pydantic import AliasChoices, Field
 
-from unrot.core.errors import InputError, explain_invalid
+from unrot.core.errors import InputError
 from unrot.core.task import Recipe
 from unrot.core.trial import Setup
-from unrot.formats.datasets.rows import Row
+from unrot.formats.datasets.rows import CheckedRow, check_row
+from unrot.formats.json_file import read_json_values
 from unrot.formats.results.imported import ONE_NEEDLE, Imported, digest, imported_trial
-from unrot.formats.text import read_text
+from unrot.formats.text import DEFAULT_DECODER
 
 _TOP_GRADE = 10
+_FIX = "A .json file must hold niah 1 results; for a run of unrot, give its folder."
 
 
-class _Graded(Row, protected_namespaces=()):
+class _Graded(CheckedRow, protected_namespaces=()):
     context_length: int = Field(
         gt=0, validation_alias=AliasChoices("context_length", "token_limit")
     )
@@ -65,24 +66,8 @@ def read_niah_v1(files: Sequence[Path]) -> Imported:
 
 
 def _rows(file: Path) -> list[_Graded]:
-    try:
-        content = json.loads(read_text(file))
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{file}, line {error.lineno}: not valid JSON: {error.msg}. Restore or remove the file."
-        ) from None
-    except RecursionError:
-        raise InputError(f"{file}: nested too deeply to hold results.") from None
-    if content == []:
+    values = (value for _, value in read_json_values(file, DEFAULT_DECODER))
+    records = [each for value in values for each in (value if isinstance(value, list) else [value])]
+    if not records:
         raise InputError(f"{file} has no rows.")
-    rows = []
-    for place, record in enumerate(content if isinstance(content, list) else [content], 1):
-        try:
-            rows.append(_Graded.model_validate(record))
-        except ValidationError as error:
-            problem = explain_invalid(error, f"{file}, row {place}").splitlines()[0]
-            raise InputError(
-                f"{problem}. A .json file must hold niah 1 results; for a run of unrot, give its "
-                "folder."
-            ) from None
-    return rows
+    return [check_row(row, _Graded, f"{file}, row {n}", _FIX) for n, row in enumerate(records, 1)]

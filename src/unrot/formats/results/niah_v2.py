@@ -70,7 +70,7 @@ def _trials(run: list[NiahRow], score: Scorer) -> Iterator[Trial]:
     asked: Counter[object] = Counter()
     for row in theirs:
         like = row if row.status == "ok" else sample
-        ours = continued.get(like.test) if continued else None
+        ours = continued.get(like.config_digest) if continued else None
         setup = ours or _setup(like)
         cell = (setup.key(), row.cell)
         recipe = cell_recipe(row.context_length, row.target_depth_percent, row.seed, asked[cell])
@@ -114,12 +114,12 @@ def _setup(row: NiahRow) -> Setup:
 
 
 def _continued_as(run: list[NiahRow]) -> dict[str, Setup]:
-    """For each test, the curve that our first row of it is on."""
+    """For each config, the curve of the first row that unrot wrote for it."""
     setups: dict[str, Setup] = {}
     for row in run:
-        if row.unrot and row.test not in setups:
+        if row.unrot and row.config_digest not in setups:
             with suppress(ValidationError):  # the store names the faulty line
-                setups[row.test] = Setup.model_validate(row.unrot.get("setup"))
+                setups[row.config_digest] = Setup.model_validate(row.unrot.get("setup"))
     return setups
 
 
