@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from unrot.analysis.exhibits import Example, clip, example_of
@@ -16,7 +17,6 @@ from unrot.core.request import JUDGE
 from unrot.core.trial import Setup, Trial
 
 _EXAMPLES_PER_KIND = 3  # for each outcome and doubling of length
-_NOTHING: Mapping[str, Any] = {}
 
 
 class Bill(NamedTuple):
@@ -190,15 +190,15 @@ def _point(trial: Trial, earlier: Point | None) -> Point:
         size=size_of(trial),
         time=sys.intern(earlier.time if earlier and not bill else trial.time),
         depth=recipe.depth,
-        depth_missed_by=min((abs(at - recipe.depth) for at in trial.evidence_depths), default=0),
+        depth_missed_by=min([abs(at - recipe.depth) for at in trial.evidence_depths] or [0]),
         filler=recipe.filler,
         cluster=trial.cluster,
         control=recipe.control,
         outcome=sys.intern(trial.outcome),
         score=trial.score,
         unsure=trial.unsure and trial.score is not None,
-        metrics={k: v for k, v in trial.metrics.items() if math.isfinite(v)} or _NOTHING,
-        factors=_factors(trial),
+        metrics=_shared(*[pair for pair in trial.metrics.items() if math.isfinite(pair[1])]),
+        factors=_shared(*_factors(trial).items()),
         detail=sys.intern(clip(trial.detail, 200)) if has_detail else "",
         skipped=trial.skipped,
         reply_characters=0 if is_copying else len(trial.reply or ""),
@@ -231,7 +231,13 @@ def _factors(trial: Trial) -> Mapping[str, str | float]:
     """How often a history was compacted is known only once the trial has run."""
     if "compactions" in trial.metrics:
         return {**trial.factors, "compactions": trial.metrics["compactions"]}
-    return trial.factors or _NOTHING
+    return trial.factors
+
+
+@lru_cache(maxsize=4_096)
+def _shared(*items: tuple[str, Any]) -> Mapping[str, Any]:
+    """Most trials have the same few values, and a dict for each would double the memory."""
+    return dict(items)
 
 
 def _bill(trial: Trial) -> Bill | None:

@@ -51,12 +51,12 @@ def mean_cost(bills: Sequence[Bill | None]) -> TrialCost | None:
     known = [bill for bill in bills if bill]
     if not known:
         return None
-    prices = [bill.cost_usd for bill in known if bill.cost_usd is not None]
+    calls, sent, cached, written, prices, _, seconds = zip(*known, strict=True)
     return TrialCost(
-        calls=fmean(bill.calls for bill in known),
-        input_tokens=fmean(bill.input_tokens for bill in known),
-        cached_input_tokens=fmean(bill.cached_input_tokens for bill in known),
-        output_tokens=fmean(bill.output_tokens for bill in known),
-        cost_usd=fmean(prices) if len(prices) == len(known) else None,
-        seconds=fmean(bill.seconds for bill in known),
+        calls=fmean(calls),
+        input_tokens=fmean(sent),
+        cached_input_tokens=fmean(cached),
+        output_tokens=fmean(written),
+        cost_usd=None if None in prices else fmean(prices),
+        seconds=fmean(seconds),
     )

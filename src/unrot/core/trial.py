@@ -5,9 +5,9 @@ from __future__ import annotations
 import hashlib
 import json
 from operator import attrgetter
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from unrot.core.reply import Edit, StopReason, Usage
 from unrot.core.request import ToolCall
@@ -70,7 +70,7 @@ class Setup(_Row):
 
     def key(self, *ignoring: str) -> str:
         """Identifies the curve. Ignoring "strategy" identifies the arms of one comparison."""
-        # Every row of a run has its own copy of the setup, and hashing each would be slow.
+        # This is asked for every row of a run, and hashing is slow.
         values = repr((ignoring, _identity_of(self)))
         if values not in _KEYS:
             _KEYS[values] = self._hash(ignoring)
@@ -138,7 +138,8 @@ class Trial(_Row):
     # earlier one in every figure but cost.
     id: str
     kind: TrialKind = "trial"
-    setup: Setup
+    # A reader that already has the row's setup passes it as the context of the validation.
+    setup: Annotated[Setup, BeforeValidator(lambda value, info: info.context or value)]
     recipe: Recipe  # its length is the target, in the model's tokens
     cluster: int  # trials that share an item or filler have the same one
     prompt_hash: str = ""

@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,7 +21,7 @@ from unrot.experiment.cells import trial_id
 from unrot.experiment.journal import Journal, Sent
 
 MANIFEST_FORMAT = 1
-_TAIL_BLOCK = 1 << 16
+_BLOCK = 1 << 16
 
 
 class Manifest(BaseModel, defer_build=True):
@@ -202,7 +203,7 @@ def trials_file(path: Path) -> Path:
 
 def read_rows(file: Path) -> Iterator[tuple[int, Trial]]:
     """Our rows with their line numbers, from 0. Torn lines and other tools' rows are skipped."""
-    with file.open("rb") as lines:
+    with file.open("rb", buffering=_BLOCK) as lines:
         for number, line in enumerate(lines):
             if trial := parse_row(line, f"{file}, line {number + 1}"):
                 yield number, trial
@@ -210,7 +211,7 @@ def read_rows(file: Path) -> Iterator[tuple[int, Trial]]:
 
 def parse_row(line: bytes, where: str) -> Trial | None:
     try:
-        trial = Trial.model_validate_json(line)
+        trial = _parse_as_written(line)
     except ValidationError:
         row = _json_object(line)
         row = row.get("unrot", row)  # in a row shaped for niah, ours stands beside niah's fields
@@ -226,6 +227,17 @@ def parse_row(line: bytes, where: str) -> Trial | None:
     if trial.format_version > TRIAL_FORMAT:
         raise _too_new(where)
     return trial
+
+
+def _parse_as_written(line: bytes) -> Trial:
+    """Every row of a curve repeats its setup, a third of the row, so that is parsed only once."""
+    start, _, rest = line.partition(b',"setup":')
+    setup, _, end = rest.partition(b',"recipe":')
+    without_setup = b'%b,"setup":null,"recipe":%b' % (start, end)
+    return Trial.model_validate_json(without_setup, context=_parse_setup(setup))
+
+
+_parse_setup = lru_cache(maxsize=256)(Setup.model_validate_json)
 
 
 def _json_object(line: bytes) -> dict[str, Any]:
@@ -247,7 +259,7 @@ def _mend_last_line(file: Path) -> None:
     with file.open("r+b") as rows:
         start, tail = rows.seek(0, os.SEEK_END), b""
         while start and b"\n" not in tail:
-            size = min(start, _TAIL_BLOCK)
+            size = min(start, _BLOCK)
             start = rows.seek(start - size)
             tail = rows.read(size) + tail
         if last := tail.rpartition(b"\n")[2]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from unrot.analysis.result import Result
 from unrot.report import charts, tables
+from unrot.report.curve_charts import curve_chart
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ def opening_of(result: Result) -> Opening:
         curve = result.curves[0]
         told += filter(None, [curve._exhibits.why, tables.depth_line(curve)])
         table = tables.length_table(curve, all_metrics=True)
-        return Opening(question, told, table, charts.curve_charts(curve)["curve"])
+        return Opening(question, told, table, curve_chart(curve))
     if result._standings and result._standings.sentences:
         question = f"What works best at {result._standings.length:,} tokens?"
     chart = next(iter(charts.overview_charts(result).values()), None)
