@@ -106,9 +106,28 @@ def test_yaml_refusals(text, message):
 
 
 @pytest.mark.parametrize(("encoding", "named"), [("utf-8", None), ("cp1250", "cp1250")])
-def test_a_stray_nul_does_not_make_a_small_file_utf16(encoding, named):
-    file = saved("q,a\nZoë,é\0\n".encode(encoding))
-    assert read_text(file, decoder=Decoder(named)) == "q,a\nZoë,é\n"
+def test_a_stray_nul_does_not_make_a_file_utf16(encoding, named):
+    rows = "q,a\n" + "Who is it,Bob\n" * 10
+    file = saved(f"{rows}Zoë,é\0\n".encode(encoding))
+    assert read_text(file, decoder=Decoder(named)) == f"{rows}Zoë,é\n"
+
+
+def test_a_named_encoding_overrides_a_guess_of_utf16():
+    file = saved("q,a\nZoë,é\0\n".encode("cp1250"))
+    assert read_text(file, decoder=Decoder("cp1250")) == "q,a\nZoë,é\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "declared", "saved_as"),
+    [
+        ("①保証は三年", "Shift_JIS", "cp932"),
+        ("똠방각하", "EUC-KR", "cp949"),
+        ("5 €", "GBK", "gb18030"),
+    ],
+)
+def test_a_declared_encoding_is_read_as_a_browser_reads_it(text, declared, saved_as):
+    decoder = Decoder(warn=pytest.fail).as_declared(declared)
+    assert read_text(saved(text.encode(saved_as)), decoder=decoder) == text
 
 
 @pytest.mark.parametrize("text", ["保証期間は三年です。\n", "Гарантия три года\n"])

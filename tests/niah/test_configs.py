@@ -11,6 +11,7 @@ import unrot as api
 from tests.support.cli import unrot
 from tests.support.niah import RESULTS, RUN, rows, save, sweep, write_model, write_run
 from unrot.cli.measure import measure
+from unrot.config.loading import read_config
 
 MEASUREMENT = """
 model: fake:effective=1k
@@ -130,6 +131,11 @@ store: {path: results/rows.jsonl}
     typed = row["run_name"], row["expected_answer"], row["prompt_question"], row["context_length"]
     assert typed == ("1.10", "007", "NO", 1000)
     assert "The café is at gate 007." in server.requests[0].prompt
+
+
+def test_a_config_is_read_in_the_encoding_given():
+    Path("run.yaml").write_text("model: fake:simulated\nsystem: Příliš kůň", encoding="cp1250")
+    assert read_config("run.yaml", (), encoding="cp1250").settings.system == "Příliš kůň"
 
 
 def test_a_config_gives_the_same_run_as_the_flags():

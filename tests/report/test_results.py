@@ -179,6 +179,12 @@ def test_results_in_utf16_are_refused_rather_than_half_read():
         load_results("a.jsonl")
 
 
+def test_a_report_reads_another_tools_results_in_the_encoding_given():
+    Path("a.csv").write_text(CHROMA + "500,0,Příliš?,a,x,true\n", encoding="cp1250")
+    unrot("report", "a.csv", "--encoding", "cp1250", "--csv", "rows.csv")
+    assert "Příliš?" in Path("rows.csv").read_text(encoding="utf-8")
+
+
 def test_a_chroma_file_survives_a_spreadsheet():
     clean = CHROMA + "500,0,café?,a,x,true\n900,50,café?,a,y,false\n"
     Path("a.csv").write_text(clean, encoding="utf-8")

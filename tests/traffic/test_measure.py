@@ -95,8 +95,10 @@ def test_a_changed_argument_is_a_disagreement_and_the_run_can_be_scored_again():
         order = "A1" if OFFLINE.count_request(request) < 3_000 else "B2"
         return Reply(tool_calls=(ToolCall("1", "look_up", json.dumps({"order": order})),))
 
-    result = unrot.measure(model, traffic=agent_log(), lengths="1500,6k", samples=8)
-    for each in (result, unrot.rescore(result.path, "again")):
+    log = Path(agent_log())
+    result = unrot.measure(model, traffic=log, lengths="1500,6k", samples=8)
+    moved = log.rename("moved.jsonl")
+    for each in (result, unrot.rescore(result.path, "again", traffic=moved)):
         assert [row.score for row in each.curves[0].by_length] == [1, 0]
         assert {trial.expected for trial in trials_of(each)} == {('look_up({"order": "A1"})',)}
 

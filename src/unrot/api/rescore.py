@@ -18,6 +18,7 @@ def rescore(
     *,
     docs: str | Path | None = None,
     questions: str | Path | None = None,
+    traffic: str | Path | None = None,
     encoding: str | None = None,
     marks: str | Path | None = None,
     tolerance: str | float | None = None,
@@ -39,7 +40,7 @@ def rescore(
     return rescore_run(
         Path(results).expanduser(),
         Path(out).expanduser(),
-        UserFiles(docs, questions, encoding),
+        UserFiles(docs, questions, encoding, traffic),
         Changes(tolerance, scorer, sheet, asking),
     )
 

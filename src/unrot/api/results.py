@@ -16,14 +16,16 @@ from unrot.results.privacy import without_text
 __all__ = ["load_results", "load_trials", "write_report"]
 
 
-def load_results(*paths: str | Path, retain: float | None = None) -> Result:
+def load_results(
+    *paths: str | Path, retain: float | None = None, encoding: str | None = None
+) -> Result:
     """Analyse stored trials. `retain` is the share of the baseline that sets the limit."""
-    return analyse_results(paths, retain)
+    return analyse_results(paths, retain, encoding=encoding)
 
 
-def load_trials(*paths: str | Path) -> list[dict[str, Any]]:
+def load_trials(*paths: str | Path, encoding: str | None = None) -> list[dict[str, Any]]:
     """One flat row for each trial on a curve, ready for `pandas.DataFrame`."""
-    return flat_rows(read_results(paths, []))
+    return flat_rows(read_results(paths, [], encoding))
 
 
 def write_report(
@@ -33,6 +35,7 @@ def write_report(
     csv: str | Path | None = None,
     retain: float | None = None,
     text: bool = True,
+    encoding: str | None = None,
 ) -> Result:
     """Analyse stored trials, and write the page, a folder of charts or the trials as CSV.
 
@@ -40,7 +43,7 @@ def write_report(
     """
     for target in filter(None, (html, csv)):
         refuse_to_overwrite(Path(target), paths)
-    result = analyse_results(paths, retain, text=text)
+    result = analyse_results(paths, retain, text=text, encoding=encoding)
     if html:
         with explained("write", html):
             write_html(result, Path(html))
@@ -48,7 +51,7 @@ def write_report(
         with explained("write", charts):
             write_charts(result, Path(charts))
     if csv:
-        trials = read_results(paths, [])
+        trials = read_results(paths, [], encoding)
         rows = flat_rows(trials if text else map(without_text, trials))
         with explained("write", csv):
             write_csv(rows, Path(csv))

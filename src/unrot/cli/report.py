@@ -34,13 +34,16 @@ def report(
     text: Annotated[
         bool, Option(help="--no-text leaves out every question, document and reply.")
     ] = True,
+    encoding: o.Encoding = None,
     as_json: o.Json = False,
 ) -> None:
     """Give the verdict on stored results, or compare several. Calls no model."""
     from unrot.api.results import write_report
     from unrot.report.terminal import print_verdict
 
-    result = write_report(*paths, html=html, charts=charts, csv=csv, retain=retain, text=text)
+    result = write_report(
+        *paths, html=html, charts=charts, csv=csv, retain=retain, text=text, encoding=encoding
+    )
     if as_json:
         print_json(result.to_dict())
     else:

@@ -20,6 +20,7 @@ def rescore(
     ] = None,
     docs: o.Docs = None,
     questions: o.Questions = None,
+    traffic: o.Traffic = None,
     as_json: o.Json = False,
     encoding: o.Encoding = None,
     tolerance: o.Tolerance = None,

@@ -68,7 +68,10 @@ def read_config(
     encoding: str | None = None,
 ) -> LoadedConfig:
     load_env()
-    source = Source(dict(config)) if isinstance(config, Mapping) else Source.read(Path(config))
+    if isinstance(config, Mapping):
+        source = Source(dict(config))
+    else:
+        source = Source.read(Path(config).expanduser(), encoding)
     given = without_nulls(source.data) | ({"yes": True} if yes else {})
     given |= {"encoding": encoding} if encoding else {}
     if "runtime" in given and "model" not in given:
@@ -77,7 +80,7 @@ def read_config(
         return _niah_config(source, given, model_dirs)
     warnings: list[str] = []
     _refuse_unknown(source, given, SETTINGS)
-    model = _model(source, given.get("model"), model_dirs, warnings)
+    model = _model(source, given, model_dirs, warnings)
     return LoadedConfig(
         _settings(source, given, model), model.id, None, warnings, model.why_not_runnable
     )
@@ -104,7 +107,7 @@ def _niah_config(
     with source.checking({"task": list(kind.model_fields)}, "task"):
         task = kind.model_validate(options)
     warnings: list[str] = []
-    model = _model(source, run.model, model_dirs, warnings)
+    model = _model(source, given, model_dirs, warnings)
     if model.file:
         params = dict.fromkeys(_unsent_by_niah(model.file, given)) | model.settings["params"]
         model = replace(model, settings=model.settings | {"params": params})
@@ -164,7 +167,10 @@ def _strategy(source: Source, given: Any) -> Any:
         raise source.fault(["strategies"], str(error)) from None
 
 
-def _model(source: Source, name: Any, folders: Sequence[str | Path], warnings: list[str]) -> _Model:
+def _model(
+    source: Source, given: dict[str, Any], folders: Sequence[str | Path], warnings: list[str]
+) -> _Model:
+    name = given.get("model")
     if not isinstance(name, str) or not name:
         raise source.fault(["model"], "name a model file, or a spec such as openai:gpt-5.4-mini")
     path = find_model_file(name, folders)
@@ -177,7 +183,7 @@ def _model(source: Source, name: Any, folders: Sequence[str | Path], warnings: l
             f"{name} is no file, and there is no {name}.yaml in {searched}. Name its folder with "
             "--model-dir, or write a spec such as openai:gpt-5.4-mini",
         )
-    return _from_file(Source.read(path), warnings)
+    return _from_file(Source.read(path, given.get("encoding")), warnings)
 
 
 def _from_file(source: Source, warnings: list[str]) -> _Model:

@@ -12,6 +12,7 @@ from unrot.core.errors import InputError
 from unrot.core.files import explained, write_file
 from unrot.core.trial import Trial
 from unrot.formats.tables import Column, read_table
+from unrot.formats.text import Decoder
 
 _HEADER = ["mark", "scored", "unsure", "reason", "question", "expected", "reply", "length", "trial"]
 _WIDTHS = [8, 10, 8, 30, 45, 25, 70, 9, 24]
@@ -36,10 +37,11 @@ def write_sheet(path: Path, trials: Iterable[Trial]) -> None:
         write_file(path, _as_csv(rows) if path.suffix.lower() == ".csv" else _as_workbook(rows))
 
 
-def read_marks(path: Path, known: Container[str]) -> dict[str, bool]:
+def read_marks(path: Path, known: Container[str], decoder: Decoder) -> dict[str, bool]:
     """Whether each marked trial is right, by its id. Rows with no mark are left out."""
     marks: dict[str, bool] = {}
-    for row in read_table(path, [Column("trial", required=True), Column("mark", required=True)]):
+    columns = [Column("trial", required=True), Column("mark", required=True)]
+    for row in read_table(path, columns, decoder):
         mark, trial = row.text("mark"), row.text("trial").removeprefix(_ID_PREFIX)
         if not mark:
             continue

@@ -20,6 +20,13 @@ _RECOGNISED = (
     "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le",
     "utf-32-be", "cp1252",
 )  # fmt: skip
+# UTF-16 or UTF-32 with no byte-order mark is only a guess, so the user's choice overrides it.
+_SURELY_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
+# Browsers and mail programs read each of these names as the larger encoding that followed it.
+_SUCCESSORS = {
+    "ascii": "cp1252", "iso8859-1": "cp1252", "iso8859-9": "cp1254", "tis-620": "cp874",
+    "gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "shift_jis": "cp932", "euc_kr": "cp949",
+}  # fmt: skip
 _CONTROL = re.compile(r"[\x00-\x06\x0e-\x19]")
 
 
@@ -30,15 +37,7 @@ def detect_encoding(data: bytes) -> str | None:
     found = chardet.detect(
         data, include_encodings=_RECOGNISED, max_bytes=len(data) + 1, compat_names=False
     )
-    if _is_barely_wide(data, found["encoding"]) and b"\0" in data:
-        return detect_encoding(data.replace(b"\0", b"")) or found["encoding"]
     return found["encoding"]
-
-
-def _is_barely_wide(data: bytes, found: str | None) -> bool:
-    """One stray NUL can make a small file pass for UTF-16 with no byte-order mark."""
-    is_unmarked = not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return found in ("utf-16-le", "utf-16-be") and is_unmarked and data.count(0) < len(data) / 4
 
 
 def _python_warning(message: str) -> None:
@@ -55,7 +54,7 @@ class Decoder:
     def __post_init__(self) -> None:
         try:
             b"    ".decode(self.encoding or "utf-8", errors="replace")
-        except (LookupError, ValueError):
+        except (LookupError, TypeError, ValueError):
             raise InputError(
                 f"{self.encoding!r} is not an encoding. Use a name such as cp1250, "
                 "cp1251, shift_jis or gb18030."
@@ -67,23 +66,20 @@ class Decoder:
             codec = codecs.lookup(name or "").name
         except (LookupError, ValueError):
             return self
-        # Browsers and mail programs read Latin-1 and ASCII as cp1252, and GB2312 as its successor.
-        wider = {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030"}.get(codec, codec)
-        return self if codec.startswith("utf") else replace(self, encoding=wider)
+        if codec.startswith("utf"):
+            return self
+        return replace(self, encoding=_SUCCESSORS.get(codec, codec))
 
     def encoding_of(self, data: bytes, path: Path) -> str:
-        """`data` is the file's contents or, for a file that is streamed, their beginning."""
+        """`data` is the file's contents or, for a file that is streamed, a part of them."""
         found = detect_encoding(data)
-        if self.encoding and _is_barely_wide(data, found):
-            return self.encoding
-        if found and found.startswith("utf"):
+        if found in _SURELY_UNICODE:
             return found
         if self.encoding and not (found == "ascii" and self.encoding.lower().startswith("utf")):
             return self.encoding
         if found == "cp1252":
             self.warn(not_unicode(str(path)))
-            return found
-        return "utf-8"
+        return found if found and found != "ascii" else "utf-8"
 
     def decode(self, data: bytes, path: Path) -> str:
         """Without a byte-order mark, and with `\\n` line ends."""

@@ -16,17 +16,16 @@ _TYPED_TAGS = ("bool", "int", "float", "timestamp", "value")
 
 
 def read_yaml(
-    path: str | Path,
-    *,
-    as_typed: bool = False,
-    max_bytes: int = MAX_YAML_BYTES,
-    decoder: Decoder = DEFAULT_DECODER,
+    path: str | Path, *, as_typed: bool = False, decoder: Decoder = DEFAULT_DECODER
 ) -> Any:
+    return parse_yaml(read_data_text(path, MAX_YAML_BYTES, decoder), path, as_typed=as_typed)
+
+
+def parse_yaml(text: str, path: str | Path, *, as_typed: bool = False) -> Any:
     """The file's one document; None if it is empty.
 
     With `as_typed`, every scalar but null is a string: `007`, `NO` and `1.10` stay as they are.
     """
-    text = read_data_text(path, max_bytes, decoder)
     try:
         _check_size(text)
         loader = Loader(text)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -119,7 +120,8 @@ def check_run(
 
 
 def _read(run: str | Path, warnings: list[str]) -> list[Findings]:
-    everything, _ = collect(read_results([run], warnings))
+    # Only scores are checked, so another tool's results need no warning of their encoding.
+    everything, _ = collect(read_results([run], warnings, "cp1252"))
     if not everything:
         raise InputError(f"{run} holds no trials. Run the measurement again to finish it.")
     return [find(series, series.setup.retain) for series in everything]
@@ -132,7 +134,7 @@ def _shipped(run: str | Path) -> str | None:
     if not file.is_file():
         return None
     try:
-        return Policy.model_validate_json(file.read_bytes()).strategy or "none"
+        return Policy.model_validate(json.loads(file.read_bytes())).strategy or "none"
     except (OSError, ValueError):
         raise InputError(
             f"{file} cannot be read as a policy. Restore it, or say what to check with --strategy."

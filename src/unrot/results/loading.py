@@ -17,7 +17,7 @@ from unrot.formats.results.chroma import read_chroma
 from unrot.formats.results.imported import Imported
 from unrot.formats.results.niah_v1 import read_niah_v1
 from unrot.formats.results.niah_v2 import read_niah_v2
-from unrot.formats.text import suffix_of
+from unrot.formats.text import Decoder, suffix_of
 from unrot.niah.store import read_probes
 from unrot.results.privacy import without_text
 from unrot.session.commands import runnable
@@ -31,19 +31,24 @@ _READABLE = (
 
 
 def analyse_results(
-    paths: Sequence[str | Path], retain: float | None, *, text: bool = True
+    paths: Sequence[str | Path],
+    retain: float | None,
+    *,
+    text: bool = True,
+    encoding: str | None = None,
 ) -> Result:
     sources = _sources(paths)
     warnings: list[str] = []
+    trials = _trials(sources, warnings, Decoder(encoding))
     if not text:
-        result = summarize(map(without_text, _trials(sources, warnings)), retain=retain)
+        result = summarize(map(without_text, trials), retain=retain)
         left_out = [_WARNINGS_LEFT_OUT.format(count(len(warnings), "warning"))] if warnings else []
         return replace(result, warnings=(*result.warnings, *left_out))
     manifests = [read_manifest(source) for source in sources]
     notes = list(dict.fromkeys(note for manifest in manifests for note in manifest.notes))
     planned = manifests[0].settings.get("curves", ()) if len(sources) == 1 else ()
     models = [setup["model"] for setup in planned]
-    result = summarize(_trials(sources, warnings), retain=retain, notes=notes, models=models)
+    result = summarize(trials, retain=retain, notes=notes, models=models)
     result = replace(
         result,
         warnings=tuple(dict.fromkeys([*warnings, *result.warnings])),
@@ -54,9 +59,11 @@ def analyse_results(
     return replace(result, next_step=manifests[0].next_step or runnable(result, manifests[0].flags))
 
 
-def read_results(paths: Sequence[str | Path], warnings: list[str]) -> Iterator[Trial]:
+def read_results(
+    paths: Sequence[str | Path], warnings: list[str], encoding: str | None = None
+) -> Iterator[Trial]:
     """Every stored row. What the sources warn of is added to `warnings` as they are read."""
-    return _trials(_sources(paths), warnings)
+    return _trials(_sources(paths), warnings, Decoder(encoding))
 
 
 def _sources(paths: Sequence[str | Path]) -> list[Path]:
@@ -86,14 +93,14 @@ def _inside(folder: Path) -> list[Path]:
     return files
 
 
-def _trials(sources: Sequence[Path], warnings: list[str]) -> Iterator[Trial]:
+def _trials(sources: Sequence[Path], warnings: list[str], decoder: Decoder) -> Iterator[Trial]:
     def unpack(imported: Imported) -> list[Trial]:
         warnings.extend(imported.warnings)
         return imported.trials
 
     graded = [s for s in sources if s.is_file() and suffix_of(s) == ".json" and not _has_rows(s)]
     if graded:
-        yield from unpack(read_niah_v1(graded))
+        yield from unpack(read_niah_v1(graded, decoder))
     for source in sources:
         with explained("read", source):
             if source.is_dir():
@@ -111,7 +118,7 @@ def _trials(sources: Sequence[Path], warnings: list[str]) -> Iterator[Trial]:
                 yield from ours
                 yield from read_probes(source)
             elif source.suffix.lower() == ".csv":
-                yield from unpack(read_chroma(source))
+                yield from unpack(read_chroma(source, decoder))
             elif suffix_of(source) != ".json":
                 raise InputError(f"{source} is not a kind of file that holds results. {_READABLE}")
 

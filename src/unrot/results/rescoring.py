@@ -15,6 +15,7 @@ from unrot.experiment import rows
 from unrot.experiment.cells import build_case, trial_id
 from unrot.experiment.store import Store, read_trials
 from unrot.formats.marks import read_marks, write_sheet
+from unrot.formats.text import Decoder
 from unrot.report.html import write_html
 from unrot.results.judging import is_for_the_judge, judged
 from unrot.results.reconstructing import UserFiles, reopen_task
@@ -43,7 +44,8 @@ def rescore_run(results: Path, out: Path, files: UserFiles, changes: Changes) ->
         raise InputError(f"{out} already holds trials. Choose a new --out.")
     trials = list(read_trials(results))
     replies = _rows_with_replies(trials)
-    for id, is_right in (read_marks(changes.marks, replies) if changes.marks else {}).items():
+    marks = read_marks(changes.marks, replies, Decoder(files.encoding)) if changes.marks else {}
+    for id, is_right in marks.items():
         trials[replies[id]] = _marked(trials[replies[id]], is_right)
     tasks = run_sync(_rescore(trials, files, changes))
     warnings: list[str] = []

@@ -15,8 +15,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from unrot.core.errors import InputError
 from unrot.formats.limits import MAX_CONFIG_BYTES
-from unrot.formats.text import read_data_text
-from unrot.formats.yaml_file import Loader, read_yaml
+from unrot.formats.text import Decoder, read_data_text
+from unrot.formats.yaml_file import Loader, parse_yaml
 
 # These keys' values go to the provider, so they keep YAML's types. All others are read as text.
 _FORWARDED = ("request", "params")
@@ -49,17 +49,20 @@ def without_nulls(given: Mapping[str, Any]) -> dict[str, Any]:
 @dataclass(frozen=True)
 class Source:
     data: dict[str, Any]
-    path: Path | None = None
+    name: str = "The config"
+    text: str = ""  # of the file, where there is one
 
     @classmethod
-    def read(cls, path: Path) -> Source:
-        data = read_yaml(path, as_typed=True, max_bytes=MAX_CONFIG_BYTES)
+    def read(cls, path: Path, encoding: str | None) -> Source:
+        text = read_data_text(path, MAX_CONFIG_BYTES, Decoder(encoding))
+        data = parse_yaml(text, path, as_typed=True)
         if not isinstance(data, dict):
             found = "is empty" if data is None else "holds no keys"
             raise InputError(f"{path} {found}. A config has lines such as `model: fake:simulated`.")
-        source = cls({k: v for k, v in data.items() if not str(k).startswith(OWN_KEYS)}, path)
+        read = {key: value for key, value in data.items() if not str(key).startswith(OWN_KEYS)}
+        source = cls(read, str(path), text)
         for key in filter(data.get, _FORWARDED):
-            source.data[key] = read_yaml(path)[key]
+            source.data[key] = parse_yaml(text, path)[key]
             try:
                 json.dumps(source.data[key], allow_nan=False)
             except (TypeError, ValueError):
@@ -67,10 +70,6 @@ class Source:
         if isinstance(data.get("request"), dict) and "model" in data["request"]:
             source.data["request"]["model"] = data["request"]["model"]
         return source
-
-    @property
-    def name(self) -> str:
-        return str(self.path or "The config")
 
     def about(self, keys: Keys, problem: str) -> str:
         line, found = self._locate(keys)
@@ -102,7 +101,7 @@ class Source:
     def _locate(self, keys: Keys) -> tuple[int | None, Keys]:
         """The line of the deepest key that is there. Pydantic's labels of unions are left out."""
         keys = [key for key in keys if not str(key).startswith("(")]
-        node = yaml.compose(read_data_text(self.path), Loader) if self.path else None
+        node = yaml.compose(self.text, Loader)
         line = None
         for key in keys:
             if isinstance(node, yaml.MappingNode):

@@ -16,6 +16,7 @@ from unrot.core.trial import Setup
 from unrot.formats.datasets.rows import CheckedRow, R, check_row
 from unrot.formats.results.imported import ONE_NEEDLE, Imported, digest, imported_trial, number
 from unrot.formats.tables import Column, MissingColumn, read_table
+from unrot.formats.text import Decoder
 
 _SOURCE = "Chroma's context-rot"
 # The files do not name their model. Their names do: gpt_4_1_longmemeval_full_evaluated.csv.
@@ -49,12 +50,12 @@ class _Copied(CheckedRow):
     modified_word: str
 
 
-def read_chroma(path: Path) -> Imported:
+def read_chroma(path: Path, decoder: Decoder) -> Imported:
     try:
-        rows = _read(path, _Columns)
+        rows = _read(path, _Columns, decoder)
     except MissingColumn as lacking:
         try:
-            return _repeated_words(path, _read(path, _Copied))
+            return _repeated_words(path, _read(path, _Copied, decoder))
         except MissingColumn:
             raise InputError(f"{lacking} A .csv must be one of Chroma's evaluated files.") from None
     name = _NAME.fullmatch(path.stem)
@@ -71,10 +72,10 @@ def read_chroma(path: Path) -> Imported:
     )
 
 
-def _read(path: Path, shape: type[R]) -> list[R]:
+def _read(path: Path, shape: type[R], decoder: Decoder) -> list[R]:
     """As a table, since people look at these files in a spreadsheet and save them again."""
     columns = [Column(name, required=f.is_required()) for name, f in shape.model_fields.items()]
-    rows = [check_row(row.cells, shape, row.place) for row in read_table(path, columns)]
+    rows = [check_row(row.cells, shape, row.place) for row in read_table(path, columns, decoder)]
     if not rows:
         raise InputError(f"{path} has no rows.")
     return rows

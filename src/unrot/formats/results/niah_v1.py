@@ -15,7 +15,7 @@ from unrot.core.trial import Setup
 from unrot.formats.datasets.rows import CheckedRow, check_row
 from unrot.formats.json_file import read_json_values
 from unrot.formats.results.imported import ONE_NEEDLE, Imported, digest, imported_trial
-from unrot.formats.text import DEFAULT_DECODER
+from unrot.formats.text import Decoder
 
 _TOP_GRADE = 10
 _FIX = "A .json file must hold niah 1 results; for a run of unrot, give its folder."
@@ -32,12 +32,12 @@ class _Graded(CheckedRow, protected_namespaces=()):
     model_response: str | None = None
 
 
-def read_niah_v1(files: Sequence[Path]) -> Imported:
+def read_niah_v1(files: Sequence[Path], decoder: Decoder) -> Imported:
     """Grade 10 is correct, and any lower grade is wrong."""
     found = Imported(warnings=[ONE_NEEDLE])
     asked: Counter[object] = Counter()
     for file in files:
-        for place, row in enumerate(_rows(file)):
+        for place, row in enumerate(_rows(file, decoder)):
             needle = row.needle.strip()
             setup = Setup(
                 # The lists name no model, and a repeat's name ends in a number.
@@ -65,8 +65,8 @@ def read_niah_v1(files: Sequence[Path]) -> Imported:
     return found
 
 
-def _rows(file: Path) -> list[_Graded]:
-    values = (value for _, value in read_json_values(file, DEFAULT_DECODER))
+def _rows(file: Path, decoder: Decoder) -> list[_Graded]:
+    values = (value for _, value in read_json_values(file, decoder))
     records = [each for value in values for each in (value if isinstance(value, list) else [value])]
     if not records:
         raise InputError(f"{file} has no rows.")
