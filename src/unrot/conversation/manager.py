@@ -27,7 +27,7 @@ from unrot.conversation.request import ManagedRequest, RequestOptions, read_requ
 from unrot.conversation.settings import Settings
 from unrot.conversation.summary import Summarizing
 from unrot.core.errors import InputError, explain_invalid
-from unrot.dialects.files import IMAGE_TOKENS
+from unrot.dialects.media import IMAGE_TOKENS
 
 _LEAST_PAGE = 80
 _SHARE_FOR_RECORDS = 0.125  # of the memory: for summaries, and exchanges with our own tools

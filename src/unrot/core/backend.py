@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from unrot.core.media import MediaSupport, edit_media
 from unrot.core.reply import Model, Reply, Usage
 from unrot.core.request import Request
 from unrot.core.tokens import OFFLINE, Tokenizer
@@ -64,6 +65,7 @@ class Backend(ABC):
     max_concurrency: int | None = None
     engine = ""  # what runs the model, such as "onnxruntime 1.32"
     reasoning_room = 0  # output tokens to allow for hidden reasoning, on top of the answer
+    media = MediaSupport()  # the images and files that it can be sent
 
     def __init__(self, spec: str, options: ModelOptions) -> None:
         self.spec = spec
@@ -90,6 +92,19 @@ class Backend(ABC):
 
     @abstractmethod
     async def __call__(self, request: Request) -> Reply: ...
+
+    def with_media_it_takes(self, request: Request) -> Request:
+        fitted = edit_media(request, self.media.fit)
+        if fitted is not request:
+            self.warn(
+                f"{self.spec} cannot be sent some of the images or files in these prompts. "
+                "A note stands in for each, so its answers may differ from your application's."
+            )
+        return fitted
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
 
     @property
     def caches(self) -> bool:

@@ -11,6 +11,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 Role = Literal["system", "user", "assistant", "tool"]
+# "other" is all that only its own API can read, such as audio or an uploaded file's id.
+MediaKind = Literal["image", "image_url", "pdf", "pdf_url", "other"]
 InstructionPlace = Literal["before", "after", "both"]
 
 ANSWER = "answer"
@@ -40,6 +42,17 @@ class Original:
 
 
 @dataclass(frozen=True, slots=True)
+class Media:
+    """An image or a file in a message, in a form from which any API's block can be written."""
+
+    kind: MediaKind
+    source: str = field(repr=False)  # base64, a data URL or an address
+    tokens: int
+    name: str = ""
+    at: int = 0  # how many characters of the message's text come before it
+
+
+@dataclass(frozen=True, slots=True)
 class ToolCall:
     id: str
     name: str
@@ -61,6 +74,7 @@ class Message:
     tool_calls: tuple[ToolCall, ...] = ()
     tool_call_id: str | None = None
     original: Original | None = field(default=None, compare=False, repr=False)
+    media: tuple[Media, ...] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +98,7 @@ class Request:
 
     query: str = ""
     documents: tuple[Document, ...] = ()
+    media: tuple[Media, ...] = ()  # shown with the query
     instruction: str = ""
     instruction_place: InstructionPlace = "before"
     system: str = ""
@@ -140,7 +155,7 @@ class Request:
         """The messages as a provider gets them."""
         head = (Message("system", self.system),) if self.system else ()
         has_prompt = self.query or self.documents or self.instruction
-        tail = (Message("user", self.prompt()),) if has_prompt else ()
+        tail = (Message("user", self.prompt(), media=self.media),) if has_prompt else ()
         return head + self.messages + tail
 
     def text(self) -> str:
@@ -166,6 +181,8 @@ class Request:
             sha.update(_utf8(message.content))
             if (given := message.original) and (given.other_text or given.other_tokens):
                 sha.update(json.dumps(given.items, sort_keys=True, default=str).encode())
+            elif message.media:
+                sha.update(json.dumps([[m.source, m.at] for m in message.media]).encode())
         tools = [(tool.name, tool.description, dict(tool.parameters)) for tool in self.tools]
         sha.update(json.dumps([tools, self.answer_prefix], sort_keys=True).encode())
         sha.update((self.tool_choice or "").encode())

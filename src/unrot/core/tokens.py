@@ -36,6 +36,8 @@ class Tokenizer(ABC):
         originals = [message.original for message in messages if message.original]
         texts += [text for original in originals for text in original.other_text]
         others = sum([original.other_tokens for original in originals])
+        # An original's count has its media in it.
+        others += sum([media.tokens for m in messages if not m.original for media in m.media])
         return sum(self.count_each(texts)) + framing + others
 
 

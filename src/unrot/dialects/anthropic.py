@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from unrot.core.media import EVERY_KIND, MediaSupport
 from unrot.core.reply import Reply, StopReason
-from unrot.core.request import Message, Tool, ToolCall
+from unrot.core.request import Media, Message, Tool, ToolCall
 from unrot.dialects.base import TOOL_MODES, Dialect, declaration
 from unrot.dialects.content import answer_text, blocks_of, with_text
+from unrot.dialects.media import base64_of, content_of, mime_type
 from unrot.dialects.messages import parse
 from unrot.dialects.wire import (
     Json,
@@ -35,6 +37,7 @@ class AnthropicDialect(Dialect):
     route = "/v1/messages"
     system = "system"
     caps = ("max_tokens",)
+    media = MediaSupport(EVERY_KIND, name)
 
     def read_messages(self, items: Sequence[Json]) -> tuple[Message, ...]:
         """Each tool result becomes a message, and what the user says beside them another."""
@@ -140,13 +143,14 @@ class AnthropicDialect(Dialect):
         return body | {"content": [*objects_at(body, "content"), *blocks.values()], "usage": usage}
 
     def _new_items(self, message: Message) -> list[Json]:
+        content = content_of(message, "text", _media_block)
         if message.role == "tool":
-            result = {"tool_use_id": message.tool_call_id, "content": message.content}
+            result = {"tool_use_id": message.tool_call_id, "content": content}
             return [{"role": "user", "content": [{"type": "tool_result", **result}]}]
-        blank = not message.content or message.content.isspace()  # the API refuses such a block
+        blank = not (message.media or message.content.strip())  # the API refuses such a block
         if not message.tool_calls:
-            return [] if blank else [{"role": message.role, "content": message.content}]
-        blocks = [] if blank else blocks_of(message.content)
+            return [] if blank else [{"role": message.role, "content": content}]
+        blocks = [] if blank else blocks_of(content)
         return [{"role": message.role, "content": blocks + _calls(message)}]
 
     def _edited_items(self, message: Message, items: list[Json]) -> list[Json]:
@@ -170,6 +174,13 @@ class AnthropicDialect(Dialect):
         if choice in TOOL_MODES:
             return {"type": "any" if choice == "required" else choice}
         return {"type": "tool", "name": choice}
+
+
+def _media_block(media: Media) -> Json:
+    source = {"type": "url", "url": media.source}
+    if media.kind in ("image", "pdf"):
+        source = {"type": "base64", "media_type": mime_type(media.source), "data": base64_of(media)}
+    return {"type": "image" if media.kind.startswith("image") else "document", "source": source}
 
 
 def _calls(message: Message) -> list[Json]:

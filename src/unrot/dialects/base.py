@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
+from unrot.core.media import MediaSupport
 from unrot.core.reply import Reply, StopReason, Usage
 from unrot.core.request import Message, Original, Request, Tool
 from unrot.dialects.content import read_content
@@ -27,6 +28,7 @@ class Dialect(ABC):
     system: ClassVar[str] = ""  # the field for the system prompt, if there is one
     caps: ClassVar[tuple[str, ...]]  # the fields that limit the reply, the newest name first
     stored_history: ClassVar[tuple[str, ...]] = ()  # fields that name turns kept on the server
+    media: ClassVar[MediaSupport]
 
     # Requests
 
@@ -82,11 +84,11 @@ class Dialect(ABC):
     def write_message(self, message: Message) -> list[Json]:
         original = message.original
         if original is None or original.dialect != self.name:
-            return self._new_items(message)
+            return self._new_items(self.media.fit(message))
         items = [dict(item) for item in original.items]
         if self.read_messages(items) == (message,):
             return items
-        return self._edited_items(message, items)
+        return self._edited_items(replace(message, media=()), items)  # the items hold those
 
     def read_tool(self, schema: Json) -> Tool:
         body = tool_body(schema)
@@ -153,6 +155,7 @@ class Dialect(ABC):
             tuple([call for part in parts for call in part.calls]),
             results[0].call_id if results else None,
             Original(self.name, tuple([part.original for part in parts]), tuple(texts), tokens),
+            tuple([media for content in contents if content.attached for media in content.media]),
         )
 
     def _finished(self, reply: Reply, body: Json, stop: StopReason | None) -> Reply:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
+from unrot.core.media import MediaSupport
 from unrot.core.reply import Reply, StopReason
-from unrot.core.request import Message, Tool, ToolCall
+from unrot.core.request import Media, Message, Tool, ToolCall
 from unrot.dialects.base import TOOL_MODES, Dialect, declaration, tool_body
 from unrot.dialects.content import answer_text, blocks_of, with_text
+from unrot.dialects.media import content_of, file_name, url_of, with_text_results
 from unrot.dialects.wire import (
     Json,
     arguments_text,
@@ -35,6 +38,11 @@ class ChatDialect(Dialect):
     name = "openai"
     route = "/chat/completions"
     caps = ("max_completion_tokens", "max_tokens")
+    media = MediaSupport(("image", "image_url", "pdf"), name)
+
+    def write_messages(self, messages: Sequence[Message]) -> Json:
+        fitted = [*map(self.media.fit, messages)]
+        return super().write_messages(with_text_results(fitted, self.name))
 
     def reply(self, body: Json) -> Reply:
         choice = object_at(body, "choices", 0)
@@ -79,7 +87,7 @@ class ChatDialect(Dialect):
             result = {"tool_call_id": message.tool_call_id, "content": message.content}
             return [{"role": "tool", **result}]
         if not message.tool_calls:
-            return [{"role": message.role, "content": message.content}]
+            return [{"role": message.role, "content": content_of(message, "text", _media_block)}]
         calls = [
             {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
             for c in message.tool_calls
@@ -100,6 +108,12 @@ class ChatDialect(Dialect):
     def _tool_choice(self, choice: str) -> Any:
         named = {"type": "function", "function": {"name": choice}}
         return choice if choice in TOOL_MODES else named
+
+
+def _media_block(media: Media) -> Json:
+    if media.kind == "pdf":
+        return {"type": "file", "file": {"filename": file_name(media), "file_data": url_of(media)}}
+    return {"type": "image_url", "image_url": {"url": url_of(media)}}
 
 
 def completion_of(reply: Reply) -> Json:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from unrot.core.media import MediaSupport, edit_media
 from unrot.core.reply import Reply, StopReason, Usage
 from unrot.core.request import Request
 from unrot.dialects import CHAT
@@ -9,6 +10,7 @@ from unrot.dialects.chat import read_tool_calls
 from unrot.dialects.content import answer_text
 from unrot.dialects.wire import Json, broken_reply, count_at, object_at, text_at
 
+MEDIA = MediaSupport(("image", "image_url"), CHAT.name)
 _STOPS: dict[str, StopReason] = {
     "COMPLETE": "stop",
     "STOP_SEQUENCE": "stop",
@@ -18,7 +20,7 @@ _STOPS: dict[str, StopReason] = {
 
 
 def write_request(request: Request) -> Json:
-    body = CHAT.write_request(request)
+    body = CHAT.write_request(edit_media(request, MEDIA.fit))
     body["messages"] = [{k: v for k, v in m.items() if v is not None} for m in body["messages"]]
     if body.pop("tool_choice", "auto") != "auto":  # the API cannot name one tool
         body["tool_choice"] = "NONE" if request.tool_choice == "none" else "REQUIRED"

@@ -6,15 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from unrot.core.request import Media
 from unrot.core.tokens import OFFLINE
-from unrot.dialects.files import IMAGE_TOKENS, file_tokens
+from unrot.dialects.media import FILE_BLOCKS, IMAGE_BLOCKS, file_tokens, read_media
 from unrot.dialects.wire import Json, as_json, dig, text_at
 
 TEXT_BLOCKS = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
-IMAGE_BLOCKS = ("image", "image_url", "input_image", "computer_screenshot")
-_FILE_BLOCKS = (
-    "document", "document_url", "file", "input_file", "input_audio", "audio", "video_url",
-)  # fmt: skip
 
 
 @dataclass
@@ -22,8 +19,8 @@ class Content:
     """Reading is cheap. Tokens are counted on first use."""
 
     texts: list[str] = field(default_factory=list)  # text documents and search results included
-    images: int = 0
-    files: list[Json] = field(default_factory=list)
+    # The blocks of images and files, each with the number of texts before it.
+    attached: list[tuple[int, Json]] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)  # other blocks, as JSON
 
     @cached_property
@@ -31,18 +28,25 @@ class Content:
         return "\n".join(self.texts)
 
     @cached_property
+    def media(self) -> tuple[Media, ...]:
+        return tuple([read_media(b, len("\n".join(self.texts[:n]))) for n, b in self.attached])
+
+    @property
     def media_tokens(self) -> int:
-        sizes = [file_tokens(block) or IMAGE_TOKENS for block in self.files]
-        return self.images * IMAGE_TOKENS + sum(sizes)
+        return sum([media.tokens for media in self.media]) if self.attached else 0
 
     @property
     def has_unknown_size(self) -> bool:
         """Whether a file had to be counted as one page."""
-        return any(file_tokens(block) is None for block in self.files)
+        files = [block for _, block in self.attached if block.get("type") in FILE_BLOCKS]
+        return any(file_tokens(block) is None for block in files)
 
     @cached_property
     def tokens(self) -> int:
         return sum(OFFLINE.count_each([self.text, *self.unknown])) + self.media_tokens
+
+    def attach(self, block: Json) -> None:
+        self.attached.append((len(self.texts), block))
 
     def add(self, content: Any) -> Content:
         for block in blocks_of(content):
@@ -55,10 +59,8 @@ class Content:
                 self.add(block.get("content"))
             elif kind == "document" and dig(block, "source", "type") in ("text", "content"):
                 self.add(dig(block, "source", "data") or dig(block, "source", "content"))
-            elif kind in IMAGE_BLOCKS:
-                self.images += 1
-            elif kind in _FILE_BLOCKS:
-                self.files.append(block)
+            elif kind in IMAGE_BLOCKS or kind in FILE_BLOCKS:
+                self.attach(block)
             elif kind is None:  # a tool's result, given as the object that it returned
                 self.texts.append(as_json(block))
             else:

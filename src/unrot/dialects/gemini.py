@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from itertools import count
 
 from unrot.core.errors import CallFailed
+from unrot.core.media import MediaSupport
 from unrot.core.reply import Reply, StopReason, Usage
-from unrot.core.request import Message, Original, Request, ToolCall
+from unrot.core.request import Media, Message, Original, Request, ToolCall
 from unrot.dialects.base import TOOL_MODES, declaration
 from unrot.dialects.content import read_content
+from unrot.dialects.media import base64_of, in_order, mime_type, with_text_results
 from unrot.dialects.messages import Parsed, Result
 from unrot.dialects.wire import (
     Json,
@@ -24,6 +26,7 @@ from unrot.dialects.wire import (
 )
 
 _NAME = "gemini"
+MEDIA = MediaSupport(("image", "pdf"), _NAME)
 _REFUSALS = "SAFETY RECITATION BLOCKLIST PROHIBITED_CONTENT SPII LANGUAGE MODEL_ARMOR IMAGE_SAFETY"
 _STOPS: dict[str, StopReason] = {
     "STOP": "stop",
@@ -38,14 +41,14 @@ _FINAL = (
 )  # fmt: skip
 # Google's documented stand-in for a call that the model did not make itself.
 _NO_SIGNATURE = "skip_thought_signature_validator"
-_MEDIA = ("inlineData", "inline_data", "fileData", "file_data")
+_MEDIA_PARTS = ("inlineData", "inline_data", "fileData", "file_data")
 _OUR_ID = "gemini_call_"  # older models give their calls no id
 _call_numbers = count()
 
 
 def write_request(request: Request, *, takes_ids: bool) -> Json:
     """Without `takes_ids`, a call has an id only if the model itself gave it that one."""
-    messages = request.render()
+    messages = with_text_results([*map(MEDIA.fit, request.render())], _NAME)
     body: Json = {"contents": _contents(messages, takes_ids)}
     if system := [{"text": m.content} for m in messages if m.role == "system"]:
         body["systemInstruction"] = {"parts": system}
@@ -105,8 +108,8 @@ def read_logged_turn(turn: Json) -> Parsed | None:
             parsed.results.append(Result(text_at(done, "id"), content, part))
         elif text := text_at(part, "text"):
             (parsed.reasoning if part.get("thought") else parsed.content.texts).append(text)
-        else:
-            parsed.content.images += any(part.get(name) for name in _MEDIA)
+        elif any(map(part.get, _MEDIA_PARTS)):
+            parsed.content.attach(part)
     return parsed
 
 
@@ -142,6 +145,8 @@ def _parts(
         name = names.get(message.tool_call_id, "")
         result = {"name": name, "response": {"output": message.content}}
         return [{"functionResponse": ids.get(message.tool_call_id, {}) | result}]
+    if message.media:
+        return [{"text": p} if isinstance(p, str) else _inline(p) for p in in_order(message)]
     original = message.original
     own = [dict(part) for part in original.items] if original and original.dialect == _NAME else []
     signed = [part for part in own if "functionCall" in part]
@@ -156,6 +161,10 @@ def _parts(
     if first := next((part for part in parts if "functionCall" in part), None):
         first.setdefault("thoughtSignature", _NO_SIGNATURE)
     return parts
+
+
+def _inline(media: Media) -> Json:
+    return {"inlineData": {"mimeType": mime_type(media.source), "data": base64_of(media)}}
 
 
 def _id(call_id: str | None) -> Json:

@@ -212,7 +212,7 @@ def _parse_item(item: Json, kind: str) -> Parsed:
     elif kind == "reasoning":
         parsed.reasoning = read_content(item.get("content") or item.get("summary")).texts
     elif kind == "image_generation_call":
-        parsed.content.images += 1
+        parsed.content.attach(item)
     else:
         parsed.content.unknown.append(as_json(item))
     if kind == "mcp_approval_response":

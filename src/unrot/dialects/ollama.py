@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from unrot.core.media import MediaSupport
 from unrot.core.reply import Reply, StopReason, Usage
 from unrot.core.request import Message, Request
 from unrot.dialects import CHAT
 from unrot.dialects.chat import read_tool_calls
+from unrot.dialects.media import base64_of, with_text_results
 from unrot.dialects.wire import Json, arguments_object, broken_reply, count_at, objects_at, text_at
+
+MEDIA = MediaSupport(("image",), "ollama")
 
 
 def write_request(request: Request) -> Json:
-    messages = request.render()
+    messages = with_text_results([*map(MEDIA.fit, request.render())], MEDIA.dialect)
     names = {call.id: call.name for message in messages for call in message.tool_calls}
     tools = {"tools": [CHAT.write_tool(tool) for tool in request.tools]} if request.tools else {}
     return {"messages": [_message(message, names) for message in messages]} | tools
@@ -44,6 +48,8 @@ def assemble(events: list[Json]) -> Json:
 
 def _message(message: Message, names: dict[str, str]) -> Json:
     written: Json = {"role": message.role, "content": message.content}
+    if message.media:
+        written["images"] = [*map(base64_of, message.media)]
     if message.tool_call_id:
         written["tool_name"] = names.get(message.tool_call_id, "")
     if message.tool_calls:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from unrot.core.media import EVERY_KIND, MediaSupport
 from unrot.core.reply import Reply, StopReason
-from unrot.core.request import Message, Tool, ToolCall
+from unrot.core.request import Media, Message, Tool, ToolCall
 from unrot.dialects.base import TOOL_MODES, Dialect, declaration
 from unrot.dialects.content import with_text
+from unrot.dialects.media import content_of, file_name, url_of
 from unrot.dialects.messages import Parsed, parse
 from unrot.dialects.wire import Json, arguments_text, broken_reply, object_at, objects_at, text_at
 
@@ -23,6 +25,7 @@ class ResponsesDialect(Dialect):
     system = "instructions"
     caps = ("max_output_tokens",)
     stored_history = ("previous_response_id", "conversation")
+    media = MediaSupport(EVERY_KIND, name)
 
     def read_messages(self, items: Sequence[Json]) -> tuple[Message, ...]:
         """One reply's reasoning, text and calls are items of their own, and become one message."""
@@ -83,8 +86,9 @@ class ResponsesDialect(Dialect):
         return items if kept == items else [_without_id(item) for item in kept]
 
     def _new_items(self, message: Message) -> list[Json]:
+        content = content_of(message, "input_text", _media_block)
         if message.role == "tool":
-            result = {"call_id": message.tool_call_id, "output": message.content}
+            result = {"call_id": message.tool_call_id, "output": content}
             return [{"type": "function_call_output", **result}]
         calls: list[Json] = [
             {"type": "function_call", "call_id": c.id, "name": c.name, "arguments": c.arguments}
@@ -94,7 +98,7 @@ class ResponsesDialect(Dialect):
             return calls
         # The type is optional at OpenAI, but llama.cpp refuses an assistant's turn without it.
         kind = {"type": "message"} if message.role == "assistant" else {}
-        return [kind | {"role": message.role, "content": message.content}, *calls]
+        return [kind | {"role": message.role, "content": content}, *calls]
 
     def _edited_items(self, message: Message, items: list[Json]) -> list[Json]:
         if message.role == "tool":
@@ -126,6 +130,14 @@ def with_declared(items: list[Json], added: list[Json]) -> list[Json]:
         if (tool.get("type"), tool.get("name")) == ("namespace", "functions"):
             tools[place], added = tool | {"tools": objects_at(tool, "tools") + added}, []
     return [first | {"tools": tools + added}, *items[1:]]
+
+
+def _media_block(media: Media) -> Json:
+    if media.kind == "pdf":
+        return {"type": "input_file", "filename": file_name(media), "file_data": url_of(media)}
+    if media.kind == "pdf_url":
+        return {"type": "input_file", "file_url": media.source}
+    return {"type": "input_image", "image_url": url_of(media), "detail": "auto"}
 
 
 def _without_id(item: Json) -> Json:

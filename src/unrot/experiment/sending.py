@@ -84,7 +84,7 @@ class Sender:
                 journal.note_sent(Sent(log.accounting.origin, lost, key if is_queued else None))
             was_sent.set()
             try:
-                reply = await (inner or backend)(request)
+                reply = await (inner or backend)(backend.immediate.with_media_it_takes(request))
             except CallFailed as error:
                 if isinstance(error, TransientError) and error.rate_limited:
                     wait = error.retry_after or 0

@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 from unrot.core.request import Request
 from unrot.dialects import ANTHROPIC
+from unrot.dialects.caching import CLAUDE_BREAKPOINT, with_breakpoints
 from unrot.dialects.wire import Json, count_at, dig
-from unrot.models.caching import CLAUDE_BREAKPOINT, with_breakpoints
 from unrot.models.discovery import Server, identify
 from unrot.models.endpoint import Endpoint
 from unrot.models.prices import seller_at

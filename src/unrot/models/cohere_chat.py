@@ -12,7 +12,7 @@ import httpx2
 from unrot.core.errors import missing_extra
 from unrot.core.reply import Reply
 from unrot.core.request import Request
-from unrot.dialects.cohere import read_reply, write_request
+from unrot.dialects.cohere import MEDIA, read_reply, write_request
 from unrot.dialects.wire import (
     Json,
     count_at,
@@ -38,6 +38,7 @@ class CohereChat(HostedModel):
     key_variables: tuple[str, ...] = ("CO_API_KEY", "COHERE_API_KEY")
     seller = "cohere"
     cap_names = ("max_tokens",)
+    media = MEDIA
     _connections: httpx.AsyncClient | None = None
 
     def locate(self, address: str, source: str) -> Endpoint:

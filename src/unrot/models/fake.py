@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from unrot.core.backend import Backend, ModelOptions
 from unrot.core.errors import ContextOverflow, InputError, explain_invalid
+from unrot.core.media import EVERY_KIND, MediaSupport
 from unrot.core.reply import Model, Reply, Usage
 from unrot.core.request import ANSWER, JUDGE, REFERENCE, Request
 from unrot.core.specs import Tokens, parse_options
@@ -41,6 +42,7 @@ class FakeModel(Backend):
     simulated = True
     counts_exactly = True
     engine = "simulation"
+    media = MediaSupport(EVERY_KIND)
 
     def __init__(self, spec: str, options: ModelOptions) -> None:
         super().__init__("fake:simulated" if spec == "fake:" else spec, options)

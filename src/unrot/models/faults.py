@@ -60,6 +60,9 @@ _NO_MODEL = _any_of(
 )
 _RATE_LIMIT = _any_of(r"rate_limit|slow_down|RESOURCE_EXHAUSTED")
 _NEEDS_RESPONSES = _any_of(r"(?:use|only supported in)(?: the)? (?:/?v1/responses|Responses API)")
+_ABOUT_MEDIA = _any_of(
+    r"image|multi.?modal|\bfiles?\b|file_|\bpdf|download|support vision|content must be a string"
+)
 _MODERATED = _any_of(r"flagged|moderation")
 # The service has judged this prompt or its reply, and would judge it alike the next time.
 _FINAL = _any_of(
@@ -118,6 +121,12 @@ class FaultReader:
                 maybe_billed=response.status in (200, 408, 504, 524) and status != 429,
             )
         return Rejected(said, self.redact(body))
+
+    def blames_media(self, response: Response) -> bool:
+        """A model may read only text, and a logged image may be damaged or its address expired."""
+        # For the first, OpenRouter answers 404, and llama.cpp and Ollama 500.
+        said = self.quote(response.text) if response.status in (400, 404, 415, 422, 500) else ""
+        return bool(_ABOUT_MEDIA.search(said) and not OVERFLOW.search(said))
 
     def quote(self, text: str) -> str:
         """The server's own words: one short, printable line with no secret in it."""

@@ -38,6 +38,7 @@ class Gemini(HostedModel):
     seller = "google"
     api_version = "v1beta"
     cap_names = ("maxOutputTokens",)
+    media = gemini.MEDIA
 
     def __init__(self, spec: str, options: ModelOptions) -> None:
         given = dict(options.params)

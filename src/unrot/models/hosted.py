@@ -16,9 +16,10 @@ import httpx2
 
 from unrot.core.backend import Backend, ModelOptions
 from unrot.core.errors import ContextOverflow, InputError, ProviderUnusable, TransientError
+from unrot.core.media import edit_media, media_in, without_media
 from unrot.core.reasoning import visible_text
 from unrot.core.reply import Reply, Usage
-from unrot.core.request import Request
+from unrot.core.request import Message, Request
 from unrot.dialects import stream_events
 from unrot.dialects.usage import filled_the_window, names_its_tier
 from unrot.dialects.wire import Json, broken_reply, decode
@@ -63,6 +64,7 @@ class HostedModel(Backend):
         self.reasoning_room = self.params.cap
         self.fixed_output_cap = self.params.cap or None
         self._weights = ""
+        self._refused_media: set[int] = set()  # left out from then on, at every length alike
         self._http: httpx2.AsyncClient | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
 
@@ -182,11 +184,24 @@ class HostedModel(Backend):
     async def __call__(self, request: Request) -> Reply:
         await self.start()
         while True:
+            if self._refused_media:
+                request = edit_media(request, self._without_refused_media)
             payload = self.payload(request)
+            response = await self._attempt(self.send(payload))
+            if media_in(request) and self._faults.blames_media(response):
+                self._refused_media.update(hash(media.source) for media in media_in(request))
+                self.warn(
+                    f"{self.spec} refused some of the images or files in these prompts. A note "
+                    "stands in for each, so its answers may differ from your application's."
+                )
+                continue
             try:
-                return self.read(await self._attempt(self.send(payload)))
+                return self.read(response)
             except Rejected as rejection:  # nothing was billed
                 self.learn(rejection, payload)
+
+    def _without_refused_media(self, message: Message) -> Message:
+        return without_media(message, lambda media: hash(media.source) in self._refused_media)
 
     def learn(self, rejection: Rejected, payload: Json) -> None:
         self.params.learn(rejection, payload)
@@ -250,10 +265,6 @@ class HostedModel(Backend):
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError):
             return None
         return decode(response.text) if response.is_success else None
-
-    def warn(self, message: str) -> None:
-        if message not in self.warnings:
-            self.warnings.append(message)
 
     @property
     def _faults(self) -> FaultReader:

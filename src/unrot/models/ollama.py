@@ -40,6 +40,7 @@ class Ollama(HostedModel):
     key_variables: tuple[str, ...] = ("OLLAMA_API_KEY",)
     seller = "ollama"
     cap_names = ("num_predict",)
+    media = ollama.MEDIA
 
     def __init__(self, spec: str, options: ModelOptions) -> None:
         params = dict(options.params)

@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 from unrot.core.backend import ModelOptions
 from unrot.core.request import Request
 from unrot.core.tokens import OfflineTokenizer
+from unrot.dialects.caching import CLAUDE_BREAKPOINT, with_breakpoints
 from unrot.dialects.wire import Json, dig
-from unrot.models.caching import CLAUDE_BREAKPOINT, with_breakpoints
 from unrot.models.discovery import Server, from_model_list, identify
 from unrot.models.params import GEMINI_3_OR_LATER
 from unrot.models.prices import seller_at

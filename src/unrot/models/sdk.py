@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import httpx2
 
+from unrot.core.backend import ModelOptions
 from unrot.core.reply import Reply
 from unrot.dialects import Dialect
 from unrot.dialects.wire import Json, encode
@@ -20,6 +21,10 @@ SdkCall = Callable[[Any], Awaitable[httpx2.Response]]  # takes the SDK's client
 class SdkModel(HostedModel):
     dialect: ClassVar[Dialect]
     route: ClassVar[str]
+
+    def __init__(self, spec: str, options: ModelOptions) -> None:
+        super().__init__(spec, options)
+        self.media = self.dialect.media
 
     def parse(self, body: Json) -> Reply:
         return self.dialect.reply(body)

@@ -19,9 +19,9 @@ def traffic_notices(sessions: Sequence[Session]) -> list[str]:
     cluster = [f"the Ray cluster at {session.settings.ray}"] * bool(session.settings.ray)
     cleaned = "after your redaction" if source.redact else "unredacted (see --redact)"
     return [
-        f"This run sends system prompts, messages, tool calls and tool results from {source.path}, "
-        f"{cleaned}, to {listed([*dict.fromkeys(models), *cluster])}. It runs no tool. Replies "
-        f"and excerpts are stored in {session.store.path}."
+        "This run sends system prompts, messages, attachments, tool calls and tool results from "
+        f"{source.path}, {cleaned}, to {listed([*dict.fromkeys(models), *cluster])}. It runs no "
+        f"tool. Replies and excerpts are stored in {session.store.path}."
     ]
 
 

@@ -11,9 +11,10 @@ from unrot.conversation.loop import ToolLoop
 from unrot.conversation.request import RequestOptions
 from unrot.conversation.settings import Settings
 from unrot.conversation.tools import OWN
+from unrot.core.media import media_in
 from unrot.core.reply import Edit, Model, Reply
 from unrot.core.request import DEFAULT_TEMPLATE, Request
-from unrot.dialects import ANTHROPIC, CHAT, DIALECTS, Dialect
+from unrot.dialects import ANTHROPIC, CHAT, DIALECTS, RESPONSES, Dialect
 from unrot.dialects.wire import Json
 from unrot.strategies.base import BaseStrategy, with_edit
 from unrot.strategies.inner import fault_in
@@ -62,7 +63,8 @@ class Manage(BaseStrategy, Settings):
     async def _answer(self, request: Request, model: Model, manager: Manager) -> Reply:
         # Messages that keep their original are managed in its shape, so that nothing is lost.
         shapes = (m.original.dialect for m in request.messages if m.original)
-        dialect = DIALECTS.get(next(shapes, ""), CHAT)
+        # For the others, only the Responses API's shape holds media in tool results too.
+        dialect = DIALECTS.get(next(shapes, ""), RESPONSES if media_in(request) else CHAT)
         body = dialect.write_request(request)
         history = dialect.items(body)
         options = RequestOptions(
@@ -139,5 +141,5 @@ def _as_request(
             query, messages = last.content, messages[:-1]
             request = replace(request, query=query, instruction="", template=DEFAULT_TEMPLATE)
         else:
-            request = replace(request, query="", documents=(), instruction="")
+            request = replace(request, query="", documents=(), media=(), instruction="")
     return replace(request, messages=messages)

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from os import PathLike
 
-from unrot.core.request import Message, ToolCall
+from unrot.core.media import joined, with_note
+from unrot.core.request import Media, Message, Role, ToolCall
 from unrot.traffic.events import STANDING, Compaction, Event, Input, Outcome, Response, Rewind
 from unrot.traffic.reading import Log, find_logs, lacks_text, read_logs
 
@@ -18,9 +19,9 @@ MOST_CONVERSATIONS = 5_000
 MOST_CHARACTERS = 24_000_000  # in the sample
 _LONGEST = 6_000_000  # characters in one conversation; no window holds more
 _LEAST_MEDIA_TOKENS = 1_000
+_MEDIA_DISCOUNT = 10  # counted in full, a few screenshots would fill the sample
 _SAFE_ID = re.compile(r"[\w-]{1,40}", re.ASCII)
 _UNSAFE_IN_NAME = re.compile(r"[^\w-]", re.ASCII)
-MEDIA_NOTE = "[An image or a file was here.]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,10 +58,11 @@ class ConversationSample:
         texts += [
             m.content + "".join(c.arguments for c in m.tool_calls) for m in conversation.messages
         ]
-        digest = _digest("\0".join(texts))
+        sources = [media.source for m in conversation.messages for media in m.media]
+        digest = _digest("\0".join(texts + sources))
         if digest in self._digests:
             return
-        size = sum(map(len, texts))
+        size = sum(map(len, texts)) + sum(map(len, sources)) // _MEDIA_DISCOUNT
         self.found += 1
         self._digests.add(digest)
         self._characters += size
@@ -138,17 +140,17 @@ class _ConversationBuilder:
             elif event.kind == "system" and not messages:
                 system.append(event.text)
             else:
-                _add_user(messages, _with_note(event.text, event.other_tokens))
+                _add_user(messages, _message("user", event.text, event.other_tokens, event.media))
         if calls:
             parts = "\n\n".join(system), schemas, tuple(messages), tuple(calls)
             self._sample.offer(Conversation(self._group, *parts, self._outcome))
 
 
-def _add_user(messages: list[Message], text: str) -> None:
+def _add_user(messages: list[Message], message: Message) -> None:
     """Some chat templates refuse two user messages in a row."""
     if messages and messages[-1].role == "user":
-        text = f"{messages.pop().content}\n\n{text}"
-    messages.append(Message("user", text))
+        message = joined(messages.pop(), message)
+    messages.append(message)
 
 
 def _add_response(messages: list[Message], response: Response, ids: set[str]) -> None:
@@ -159,21 +161,26 @@ def _add_response(messages: list[Message], response: Response, ids: set[str]) ->
         call_id = tool.id if is_usable else f"c{len(ids):08d}"
         ids.add(call_id)
         calls.append(ToolCall(call_id, tool_name(tool.name), tool.arguments or "{}"))
-        result = _with_note(tool.result or "", tool.other_tokens) or "(no output)"
-        results.append(Message("tool", result, tool_call_id=call_id))
+        result = _message("tool", tool.result or "", tool.other_tokens, tool.media)
+        text = result.content if result.content or result.media else "(no output)"
+        results.append(replace(result, content=text, tool_call_id=call_id))
     said = response.text if calls or response.text.strip() else "(no reply)"
     messages += [Message("assistant", said, tuple(calls)), *results]
     for tool in response.tools:
         if tool.in_text and tool.result:
-            _add_user(messages, tool.result)
+            _add_user(messages, _message("user", tool.result, tool.other_tokens, tool.media))
 
 
 def tool_name(name: str) -> str:
     return _UNSAFE_IN_NAME.sub("_", name)[:64]
 
 
-def _with_note(text: str, other_tokens: int) -> str:
-    return f"{text}\n{MEDIA_NOTE}".lstrip() if other_tokens >= _LEAST_MEDIA_TOKENS else text
+def _message(role: Role, text: str, other_tokens: int, media: tuple[Media, ...]) -> Message:
+    """A note stands in for what only the logged API could read, such as an uploaded file."""
+    kept = tuple(each for each in media if each.kind != "other")
+    left_out = other_tokens - sum(each.tokens for each in kept)
+    has_gap = len(kept) < len(media) or left_out >= _LEAST_MEDIA_TOKENS
+    return Message(role, with_note(text) if has_gap else text, media=kept)
 
 
 def _digest(text: str) -> int:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from unrot.core.reply import Usage
+from unrot.core.request import Media
 
 InputKind = Literal["system", "tool_schemas", "user", "injected", "summary", "tool_results"]
 STANDING = ("system", "tool_schemas")  # the kinds that stay in the context after a compaction
@@ -19,6 +20,7 @@ class Input:
     kind: InputKind
     text: str
     other_tokens: int = 0  # in images, files and blocks that are not text
+    media: tuple[Media, ...] = ()
 
 
 @dataclass(slots=True)
@@ -31,6 +33,7 @@ class ToolUse:
     failed: bool | None = None  # None: no result, or the user stopped the call
     # The call is a command in the reply's text, and its result came as a user message.
     in_text: bool = False
+    media: tuple[Media, ...] = ()  # in the result
 
 
 @dataclass(slots=True)
@@ -112,16 +115,17 @@ class Thread:
         if self.open is None or len(self._waiting) > 50:
             self.flush()
 
-    def answer(self, call_id: str, text: str, other_tokens: int, failed: bool | None) -> None:
+    def answer(self, call_id: str, result: Input, failed: bool | None) -> None:
         """A result with no id answers the first call that has none yet."""
         tools = self.open.tools if self.open else []
         calls = [tool for tool in tools if tool.id == call_id]
         candidates = calls or [tool for tool in tools if not (call_id and tool.id)]
         if waiting := next((call for call in candidates if call.result is None), None):
-            waiting.result, waiting.other_tokens = text, other_tokens
+            waiting.result, waiting.other_tokens = result.text, result.other_tokens
+            waiting.media = result.media
             waiting.failed = waiting.failed or failed
         elif not (calls and call_id):
-            self.say(Input("tool_results", text, other_tokens))
+            self.say(result)
 
     def end_with(self, outcome: Outcome) -> None:
         self.flush()

@@ -170,7 +170,11 @@ def _from_parts(role: Role, parts: list[Json]) -> Iterator[Turn]:
 
 
 def _with_media(role: Role, parts: list[Any]) -> Turn:
-    """Any part that is not text counts as one image."""
-    turn = new_turn(role, [part for part in parts if isinstance(part, str)])
-    turn.message.content.images += sum(isinstance(part, dict) for part in parts)
+    """Any part that is not text is an image or a file."""
+    turn = new_turn(role)
+    for part in parts:
+        if isinstance(part, str):
+            turn.message.content.texts.append(part)
+        elif isinstance(part, dict):
+            turn.message.content.attach(part)
     return turn

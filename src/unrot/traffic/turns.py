@@ -100,17 +100,18 @@ def add_input(
         if failed is None:
             failed = not flagged and reads_as_failure(result.text)
         judged = None if was_stopped(result.text) else failed
-        thread.answer(result.call_id, result.text, result.content.media_tokens + framing, judged)
+        other, media = result.content.media_tokens + framing, result.content.media
+        thread.answer(result.call_id, Input("tool_results", result.text, other, media), judged)
         framing = -FRAMING
     parts: dict[InputKind, list[str]] = {}
     kind = "system" if message.role == "system" else kind
     for text in message.content.texts:
         injected = kind == "user" and text[:200].lstrip().startswith(_INJECTED)
         parts.setdefault("injected" if injected else kind, []).append(text)
-    other = _other_tokens(message.content)
+    other, media = _other_tokens(message.content), message.content.media
     for part, texts in (parts or {kind: []}).items():
-        thread.say(Input(part, "\n".join(texts), other + framing))
-        other, framing = 0, -FRAMING
+        thread.say(Input(part, "\n".join(texts), other + framing, media))
+        other, media, framing = 0, (), -FRAMING
 
 
 def _other_tokens(content: Content) -> int:

@@ -77,7 +77,8 @@ class Traffic(TrafficTask):
         reference = as_request(logged.frame, logged.messages[: item.call.position])
         if layout := self._documents.layouts.get(logged):
             documents = self._documents.around(layout, room, recipe.depth, rng)
-            request = layout.request(logged.frame, documents)
+            media = tuple(replace(each, at=0) for each in reference.media)
+            request = replace(layout.request(logged.frame, documents), media=media)
         else:
             earlier = self._earlier.before(logged, room, rng)
             request = replace(reference, messages=earlier + reference.messages)

@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import TypeVar
 
+from unrot.core.media import joined
 from unrot.core.request import Message, Request
 from unrot.core.task import Task
 from unrot.core.traits import TaskKind, Traits
@@ -79,6 +80,9 @@ class TrafficTask(Task):
         The first `apart` items come from conversations whose other items come last of all.
         """
         random.Random(self.inputs.seed).shuffle(items)
+        # The first item calibrates the token counts, which an image's estimated size would skew.
+        plain = (n for n, item in enumerate(items) if item.logged.text_only is item.logged)
+        items.insert(0, items.pop(next(plain, 0)))
         by_group = defaultdict(list)
         for item in items:
             by_group[item.logged.group].append(item)
@@ -101,19 +105,20 @@ class TrafficTask(Task):
 
 def as_request(frame: Request, history: tuple[Message, ...]) -> Request:
     """A user's last message is the query, which strategies look at."""
-    if history[-1].role == "user" and history[-1].content:
-        return replace(frame, messages=history[:-1], query=history[-1].content)
+    last = history[-1]
+    if last.role == "user" and last.content:
+        return replace(frame, messages=history[:-1], query=last.content, media=last.media)
     return replace(frame, messages=history)
 
 
 def alternating(messages: Sequence[Message]) -> tuple[Message, ...]:
     """Where turns were cut out, one speaker can follow itself, which some servers refuse."""
-    joined: list[Message] = []
+    turns: list[Message] = []
     for message in messages:
-        if joined and joined[-1].role == message.role != "tool":
-            message = replace(message, content=f"{joined.pop().content}\n\n{message.content}")
-        joined.append(message)
-    return tuple(joined)
+        if turns and turns[-1].role == message.role != "tool":
+            message = joined(turns.pop(), message)
+        turns.append(message)
+    return tuple(turns)
 
 
 def shown(message: Message) -> str:

@@ -14,6 +14,7 @@ from statistics import median
 
 from unrot.core.errors import InputError
 from unrot.core.imports import import_object
+from unrot.core.media import MEDIA_NOTE, without_media
 from unrot.core.request import Message, Request, Tool
 from unrot.core.task import Inputs, Task, TrafficSource
 from unrot.core.tokens import Tokenizer
@@ -21,7 +22,7 @@ from unrot.core.wording import Housekeeping, count
 from unrot.dialects.messages import FRAMING
 from unrot.dialects.wire import decode
 from unrot.formats.text import read_text
-from unrot.traffic.conversations import MEDIA_NOTE, Conversation, sample_logs
+from unrot.traffic.conversations import Conversation, sample_logs
 from unrot.traffic.schemas import infer_schemas, read_schemas
 from unrot.traffic.values import values_in, values_passed
 
@@ -65,6 +66,13 @@ class Logged:
     def turn_sizes(self) -> list[int]:
         return [sum(self.sizes[turn.start : turn.stop]) for turn in self.turns]
 
+    @cached_property
+    def text_only(self) -> Logged:
+        if not any(message.media for message in self.messages):
+            return self
+        messages = tuple(map(without_media, self.messages))
+        return replace(self, conversation=replace(self.conversation, messages=messages))
+
     def turn_at(self, position: int) -> int:
         """The number of the turn that holds a message."""
         return bisect_right(self.turns, position, key=lambda turn: turn.start) - 1
@@ -83,7 +91,8 @@ class Logged:
 
 def message_sizes(messages: Sequence[Message], tokenizer: Tokenizer) -> list[int]:
     texts = [m.content + "".join(c.name + c.arguments for c in m.tool_calls) for m in messages]
-    return [size + FRAMING for size in tokenizer.count_each(texts)]
+    pairs = zip(tokenizer.count_each(texts), messages, strict=True)
+    return [size + sum(media.tokens for media in m.media) + FRAMING for size, m in pairs]
 
 
 def user_logs(inputs: Inputs) -> list[Logged]:
@@ -202,7 +211,8 @@ def _gaps(logs: list[Logged]) -> list[str]:
         )
     if media := sum(MEDIA_NOTE in m.content for logged in logs for m in logged.messages):
         gaps.append(
-            f"Only text is replayed: images or files are left out of {count(media, 'message')}."
+            f"Images or files are left out of {count(media, 'message')}. Only images and PDFs that "
+            "the log holds or gives an address for are replayed, and none with --redact."
         )
     return gaps
 
@@ -235,7 +245,7 @@ def _redacted(conversation: Conversation, redact: Callable[[str], str]) -> Conve
             content=redact(message.content),
             tool_calls=tuple(replace(c, arguments=redact(c.arguments)) for c in message.tool_calls),
         )
-        for message in conversation.messages
+        for message in map(without_media, conversation.messages)  # they cannot be redacted
     )
     system, schemas = redact(conversation.system), redact(conversation.schemas)
     return replace(conversation, messages=messages, system=system, schemas=schemas)

@@ -47,7 +47,8 @@ def cut(text: str, share: float) -> str:
 class EarlierConversations:
     def __init__(self, logs: Sequence[Logged], inputs: Inputs) -> None:
         self.exist = len({logged.group for logged in logs}) > 1
-        self._logs, self._inputs = logs, inputs
+        # Services limit the images in one request, and their sizes are only estimates.
+        self._logs, self._inputs = [logged.text_only for logged in logs], inputs
         # A value that very many conversations name, such as today's date, does not relate them.
         named = Counter(subject for logged in logs for subject in logged.subjects)
         self._common = {subject for subject, n in named.items() if n > max(len(logs) / 5, 4)}
