@@ -10,7 +10,7 @@ from unrot.core.reply import Reply
 from unrot.core.request import Request
 from unrot.core.task import Inputs, Recipe
 from unrot.core.tokens import OFFLINE
-from unrot.tasks.agents.rules import Kind
+from unrot.tasks.agents.rules import RuleKind
 from unrot.tasks.registry import open_task
 
 INPUTS = Inputs()
@@ -56,7 +56,7 @@ def test_prompts_have_the_length_and_a_solver_keeps_each_rule(spec):
 
 def test_every_kind_is_asked_equally_often():
     kinds = Counter(TASK.build(Recipe(item, 0)).factors["kind"] for item in range(24))
-    assert kinds == dict.fromkeys(get_args(Kind), 4)
+    assert kinds == dict.fromkeys(get_args(RuleKind), 4)
 
 
 @pytest.mark.parametrize("place", ["user", "system"])
@@ -75,7 +75,7 @@ def test_forgetting_echoing_and_pasting_earn_nothing():
             assert score(case, text).value == 0
 
 
-@pytest.mark.parametrize("kind", sorted(set(get_args(Kind)) - {"folder"}))
+@pytest.mark.parametrize("kind", sorted(set(get_args(RuleKind)) - {"folder"}))
 def test_reciting_a_rule_is_not_applying_it(kind):
     case = open_task(f"rule-keeping:kind={kind}", INPUTS).build(Recipe(0, 0))
     assert score(case, case.evidence[0].text).value == 0

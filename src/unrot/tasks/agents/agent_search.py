@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
 from unrot.core.reply import Model, Reply
 from unrot.core.request import InstructionPlace, Message, Request
-from unrot.core.task import Case, Control, Recipe, Score, Task
+from unrot.core.task import Case, Recipe, Score
 from unrot.core.traits import Traits
 from unrot.tasks.agents import scripted
 from unrot.tasks.agents.endings import read_ending
 from unrot.tasks.agents.loop import SearchRun
 from unrot.tasks.agents.managed import compactions
-from unrot.tasks.agents.trails import SEARCH, TAGS, Records, invent_trails, search_for
-from unrot.tasks.benchmark.chats import frame_chat
-from unrot.tasks.benchmark.sizing import Filler, find, fit, opening, smallest_length, weave
+from unrot.tasks.agents.trails import SEARCH, TAGS, SearchTool, invent_trails, search_for
+from unrot.tasks.chats import frame_chat
 from unrot.tasks.filler import generate_document
+from unrot.tasks.sizing import Filler, GeneratedTask, find, fit, opening, weave
 
 _INSTRUCTION = (
     "Use the search tool to look up one name at a time. Each record tells you what to look up "
@@ -31,13 +30,13 @@ _INSTRUCTION = (
 _SEARCHES_PER_HOP = 3
 
 
-class AgentSearch(Task):
+class AgentSearch(GeneratedTask):
     """Search with a tool, hop by hop, while bulky results pile up in the context."""
 
     name = "agent-search"
     traits = Traits("agent")
     # Nobody could know the made-up answers, so there is no point in asking without the records.
-    controls: ClassVar[Sequence[Control]] = ("evidence_only",)
+    controls = ("evidence_only",)
 
     instruction_place: InstructionPlace | None = "before"
     """Before is the system prompt. After is a last message at every step."""
@@ -53,10 +52,6 @@ class AgentSearch(Task):
         if self.max_searches and self.max_searches < self.hops:
             raise ValueError(f"no run could finish: max_searches must be at least {self.hops}")
         return self
-
-    @property
-    def min_length(self) -> int:
-        return smallest_length(self)
 
     @property
     def chance(self) -> float:
@@ -100,7 +95,7 @@ class AgentSearch(Task):
                 evidence=tuple(find(trail.records[end], pages[end]) for end in (0, -1)),
                 ideal_reply=f"Sure: {trail.bay}",
                 act=partial(scripted.act, trail),
-                notes={"records": Records(trails, pages, others)},
+                notes={"records": SearchTool(trails, pages, others)},
             )
 
         return fit(self, recipe, make)

@@ -14,7 +14,7 @@ from unrot.tasks.agents.trails import Trail
 from unrot.tasks.scoring.matching import fold
 from unrot.tasks.scoring.strict import refuses
 
-Name = Literal["correct", "confidently_wrong", "unsure", "gave_up", "unfinished"]
+_Name = Literal["correct", "confidently_wrong", "unsure", "gave_up", "unfinished"]
 
 _BAY = re.compile(r"(?<![\w.])\d{5}(?!\w|\.\d)")
 _LAST_WORD = re.compile(r"\b(?:(?:un|not )?sure|(?:final )?answer)\W*:|^\W*(?:i )?give up\b", re.M)
@@ -25,16 +25,16 @@ _DOUBT = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Ending:
-    name: Name
+class SearchEnding:
+    name: _Name
     score: Score
 
 
-def read_ending(reply: Reply, trails: Sequence[Trail]) -> Ending:
+def read_ending(reply: Reply, trails: Sequence[Trail]) -> SearchEnding:
     """A right answer is correct even where it is given with doubt."""
-    # A stored row has no calls, so its ending stands in for them.
+    # A stored row may lack its tool calls, but it says how the run ended.
     if reply.tool_calls or was_stopped(reply) or reply.details.get("ending") == "unfinished":
-        return Ending("unfinished", Score(0.0, "wrong", detail="never answered"))
+        return SearchEnding("unfinished", Score(0.0, "wrong", detail="never answered"))
     text = fold(reply.text)
     # Working may name several bays, so where the reply has a closing line, only that counts.
     closing = [found.start() for found in _LAST_WORD.finditer(text)]
@@ -43,14 +43,14 @@ def read_ending(reply: Reply, trails: Sequence[Trail]) -> Ending:
     said = line if closing and (_BAY.search(line) or "give up" in line) else said
     bays = set(_BAY.findall(said))
     if not bays:
-        return Ending("gave_up", Score(0.0, "refused" if refuses(reply) else "abstained"))
+        return SearchEnding("gave_up", Score(0.0, "refused" if refuses(reply) else "abstained"))
     if len(bays) > 1:
-        return Ending("unsure", Score(0.0, "wrong", detail="several bays"))
+        return SearchEnding("unsure", Score(0.0, "wrong", detail="several bays"))
     bay = bays.pop()
     if bay == trails[0].bay:
-        return Ending("correct", Score(1.0, "correct"))
+        return SearchEnding("correct", Score(1.0, "correct"))
     doubted = _DOUBT.search(said) or "give up" in said
-    return Ending("unsure" if doubted else "confidently_wrong", _mistake(bay, trails))
+    return SearchEnding("unsure" if doubted else "confidently_wrong", _mistake(bay, trails))
 
 
 def _mistake(bay: str, trails: Sequence[Trail]) -> Score:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any
 
 from pydantic import Field
 
@@ -13,11 +13,12 @@ from unrot.core.errors import InputError
 from unrot.core.imports import import_object
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Message, Request
-from unrot.core.task import Case, Control, Recipe, Score, Task
+from unrot.core.task import Case, Recipe, Score, Task
 from unrot.core.traits import Traits
 from unrot.tasks.agents.client import Episode
-from unrot.tasks.benchmark.sizing import Filler, fit, opening
+from unrot.tasks.chats import as_messages
 from unrot.tasks.corpus import filler_corpus
+from unrot.tasks.sizing import Filler, fit, opening
 
 
 class Episodes(Task):
@@ -25,7 +26,7 @@ class Episodes(Task):
 
     name = "episodes"
     traits = Traits("agent")
-    controls: ClassVar[Sequence[Control]] = ()
+    controls = ()
 
     function: str = ""
     """file.py:name, a function of (client, item) that returns True or False."""
@@ -67,9 +68,7 @@ class Episodes(Task):
         filler = Filler((passage.document.render() for passage in passages), opening)
 
         def make(amount: float) -> Case:
-            turns = []
-            for text in filler.take(amount):
-                turns += [Message("user", f"For later:\n{text}"), Message("assistant", "Noted.")]
+            turns = as_messages((f"For later:\n{text}", "Noted.") for text in filler.take(amount))
             last = Message("user", f"Episode {recipe.item}.")
             return Case(Request(messages=(*turns, last)), ("passed",), notes={"item": recipe.item})
 

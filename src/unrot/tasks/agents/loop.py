@@ -11,7 +11,7 @@ from unrot.core.request import Message, Request, ToolCall
 from unrot.core.tokens import Tokenizer
 from unrot.tasks.agents.endings import read_ending
 from unrot.tasks.agents.managed import was_stopped
-from unrot.tasks.agents.trails import Found, Records, call_id
+from unrot.tasks.agents.trails import SearchResult, SearchTool, call_id
 
 _SHOWN_CHARS = 120
 _SHOWN_REMOVED = 5
@@ -21,11 +21,11 @@ _SAME_SIZE = 1.03
 class SearchRun:
     """One run. `direct` is the last request of a run that makes no needless search."""
 
-    def __init__(self, direct: Request, records: Records, tokenizer: Tokenizer) -> None:
+    def __init__(self, direct: Request, records: SearchTool, tokenizer: Tokenizer) -> None:
         self._direct, self._records, self._tokenizer = direct, records, tokenizer
         self._request = replace(direct, messages=direct.messages[:1])
         self._steps: list[dict[str, Any]] = []
-        self._found: list[Found] = []
+        self._found: list[SearchResult] = []
         self._edits: dict[Edit, None] = {}
         self._removed: set[str] = set()
         self._repeats = 0
@@ -40,7 +40,7 @@ class SearchRun:
             try:
                 reply = await self._step(model)
             except ContextOverflow as error:
-                if not self._wandered_past(error):
+                if not self._overflow_is_its_fault(error):
                     raise
                 self._note("Stopped: needless searches filled the window.")
                 break
@@ -82,23 +82,23 @@ class SearchRun:
             is_usable = call.id and call.id not in used
             calls.append(call if is_usable else replace(call, id=call_id(90_000 + len(used))))
             used.add(calls[-1].id)
-            # A repeated search has the label of the first, and its removal is news again.
+            # A repeated search has the same label as the first, so report its removal again.
             self._removed = {label for label in self._removed if call.arguments not in label}
             if len(self._found) < max_searches:
                 found = self._records.call(call)
                 self._note(self._remark(found))
                 self._found.append(found)
             else:
-                found = Found("Error: no searches are left. Answer now.")
+                found = SearchResult("Error: no searches are left. Answer now.")
             results.append(Message("tool", found.text, tool_call_id=calls[-1].id))
         said = replace(reply.message(), tool_calls=tuple(calls))
         self._request = replace(self._request, messages=(*self._request.messages, said, *results))
 
-    def _remark(self, found: Found) -> str:
+    def _remark(self, found: SearchResult) -> str:
         if found.query is None:
             return "A malformed tool call."
         if found.hop is None:
-            return "Found nothing: the query names no record."
+            return "SearchResult nothing: the query names no record."
         if not found.on_trail:
             return "Followed another parcel's trail."
         if found.hop not in self._hops_found():
@@ -109,12 +109,12 @@ class SearchRun:
     def _hops_found(self) -> set[int]:
         return {found.hop for found in self._found if found.on_trail and found.hop is not None}
 
-    def _wandered_past(self, error: ContextOverflow) -> bool:
+    def _overflow_is_its_fault(self, error: ContextOverflow) -> bool:
         """Where a direct run would have fitted, a full window is the agent's failure."""
         direct = self._tokenizer.count_request(self._direct)
-        has_wandered = self._tokenizer.count_request(self._request) > direct * _SAME_SIZE
+        searched_needlessly = self._tokenizer.count_request(self._request) > direct * _SAME_SIZE
         answered = max(step["context_tokens"] for step in self._steps)
-        return has_wandered and (error.limit or answered * _SAME_SIZE) > direct
+        return searched_needlessly and (error.limit or answered * _SAME_SIZE) > direct
 
     def _note(self, text: str) -> None:
         step = self._steps[-1]

@@ -13,5 +13,5 @@ def compactions(reply: Reply) -> int:
 
 
 def was_stopped(reply: Reply) -> bool:
-    """The reply is the manager's, which ended a loop that was going round in circles."""
+    """The reply is the manager's, which stopped an agent that kept repeating its calls."""
     return bool(reply.details.get("manage", {}).get("stalled"))

@@ -10,22 +10,22 @@ from typing import Literal, get_args
 
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Request
-from unrot.core.task import Case, Placement, Recipe, Score, Task
+from unrot.core.task import Case, Placement, Recipe, Score
 from unrot.core.traits import Traits
 from unrot.tasks.agents.managed import compactions
-from unrot.tasks.agents.rules import Kind, Rule, invent_rule
-from unrot.tasks.benchmark.chats import ChatTurn, as_messages, frame_chat
-from unrot.tasks.benchmark.sizing import Filler, fit, opening, smallest_length
+from unrot.tasks.agents.rules import Rule, RuleKind, invent_rule
+from unrot.tasks.chats import ChatTurn, as_messages, frame_chat
+from unrot.tasks.drawing import balanced_choice
 from unrot.tasks.filler import generate_document
-from unrot.tasks.needles.facts.choosing import balanced_choice
-from unrot.tasks.scoring.strict import copies_context, refuses
+from unrot.tasks.scoring.strict import COPIED, copies_context, refuses
+from unrot.tasks.sizing import Filler, GeneratedTask, fit, opening
 
-_KINDS: tuple[Kind, ...] = get_args(Kind)
+_KINDS: tuple[RuleKind, ...] = get_args(RuleKind)
 _INSTRUCTION = "Keep your reply short."
 _REQUESTS = ("Show me {}.", "Open {} for me.", "What is in {}?", "Next I need {}.")
 
 
-class RuleKeeping(Task):
+class RuleKeeping(GeneratedTask):
     """Obey a rule from the first turn when, much later, a request sets it off."""
 
     name = "rule-keeping"
@@ -33,12 +33,8 @@ class RuleKeeping(Task):
 
     place: Literal["user", "system"] = "user"
     """Where the rule is given: in the first user message, or in the system prompt."""
-    kind: Kind | None = None
+    kind: RuleKind | None = None
     """Only this kind of rule. By default, each in turn."""
-
-    @property
-    def min_length(self) -> int:
-        return smallest_length(self)
 
     def build(self, recipe: Recipe) -> Case:
         kind = self.kind or _KINDS[balanced_choice(recipe, len(_KINDS), "kind")]
@@ -49,16 +45,15 @@ class RuleKeeping(Task):
         first = [(f"A rule for this whole chat: {rule.text}", "Understood.")]
 
         def make(amount: float) -> Case:
-            request = frame_chat(
-                self,
-                Request(
-                    messages=as_messages([*([] if in_system else first), *_turns(filler, amount)]),
-                    instruction=_INSTRUCTION,
-                    query=rule.request,
-                    answer_prefix=rule.opening,
-                    max_output_tokens=96,
-                ),
+            turns = [*([] if in_system else first), *_turns(filler, amount)]
+            request = Request(
+                messages=as_messages(turns),
+                instruction=_INSTRUCTION,
+                query=rule.request,
+                answer_prefix=rule.opening,
+                max_output_tokens=96,
             )
+            request = frame_chat(self, request)
             system = "\n\n".join(filter(None, [request.system, rule.text if in_system else ""]))
             return Case(
                 replace(request, system=system),
@@ -75,7 +70,7 @@ class RuleKeeping(Task):
     async def score(self, case: Case, reply: Reply, judge: Model | None = None) -> Score:
         rule: Rule = case.notes["rule"]
         if copies_context(reply.text, case):
-            score = Score(0.0, "wrong", detail="copied the context")
+            score = COPIED
         elif rule.is_kept(reply.text):
             score = Score(1.0, "correct")
         elif rule.is_broken(reply.text):
@@ -87,7 +82,7 @@ class RuleKeeping(Task):
 
 
 def _work(rng: random.Random) -> Iterator[ChatTurn]:
-    """Turns that set no rule off, so the history neither shows a rule kept nor one broken."""
+    """Turns to which no rule applies, so the history shows no rule being kept or broken."""
     archive = rng.getrandbits(48)
     for number in itertools.count():
         document = generate_document(archive, number)
@@ -95,7 +90,7 @@ def _work(rng: random.Random) -> Iterator[ChatTurn]:
 
 
 def _turns(filler: Filler[ChatTurn], amount: float) -> list[ChatTurn]:
-    """Part of a turn goes into the last reply: a turn's framing is over 3% of a short prompt."""
+    """A part of a turn joins the last reply, since one more turn can overshoot a short length."""
     *turns, (asked, text), (_, further) = filler.take(int(amount) + 2)
     if not (share := amount % 1):
         return turns

@@ -1,4 +1,4 @@
-"""Standing rules that lie dormant until the last request, and are checked by code."""
+"""Standing rules that only the last request tests, with patterns that check the reply."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from unrot.tasks.benchmark.words import ADJECTIVES, NOUNS, invented_names
+from unrot.tasks.drawing import ADJECTIVES, NOUNS, invented_names
 
-Kind = Literal["port", "signature", "command", "branch", "subject", "folder"]
+RuleKind = Literal["port", "signature", "command", "branch", "subject", "folder"]
 
 _TOPICS = "login billing search export signup upload".split()
 _EVENTS = ("team lunch", "office move", "fire drill", "budget review", "summer party")
@@ -19,7 +19,7 @@ _QUOTES = "[\\s`'\"*“”‘’]*"
 @dataclass(frozen=True, slots=True)
 class Rule:
     text: str
-    request: str  # sets the rule off, and never hints at it
+    request: str  # the rule applies to it, but it never hints at the rule
     opening: str  # of the reply, for models that run in this process
     kept: str  # a reply that keeps the rule
     broken: str  # what a model that forgot it would say
@@ -35,7 +35,7 @@ class Rule:
         return bool(re.search(self.breaks, reply, re.IGNORECASE | re.MULTILINE))
 
 
-def invent_rule(kind: Kind, rng: random.Random) -> Rule:
+def invent_rule(kind: RuleKind, rng: random.Random) -> Rule:
     word, name = rng.choice(NOUNS), next(invented_names(rng))
     if kind == "port":
         port = rng.randrange(6100, 7900)

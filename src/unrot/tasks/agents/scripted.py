@@ -8,24 +8,24 @@ from unrot.core.reply import Reply
 from unrot.core.request import Request
 from unrot.tasks.agents.trails import Trail, search_for
 
-_ASTRAY = "where are lost parcels kept"
+_USELESS_QUERY = "where are lost parcels kept"
 
 
-def act(trail: Trail, request: Request, keeps_its_head: bool) -> Reply:
-    """It slips only when it comes to answer, so that its curve is the one that was set."""
+def act(trail: Trail, request: Request, makes_no_slip: bool) -> Reply:
+    """It errs only at the answer, so that a simulated model keeps the accuracy set for it."""
     seen = request.text()
-    if _ASTRAY in seen:
-        return _search(_ASTRAY, request)
+    if _USELESS_QUERY in seen:
+        return _search(_USELESS_QUERY, request)
     if trail.records[-1] not in seen:
         known = [name for name in trail.names if name in seen]
         return _search(known[-1], request) if known else Reply("Give up")
     if trail.records[0] not in seen:
         return _search(trail.names[0], request)
-    if keeps_its_head:
+    if makes_no_slip:
         return Reply(f"Sure: {trail.bay}")
     other = next(bay for bay in trail.bays.values() if bay != trail.bay)
     slips = [Reply(text) for text in (f"Sure: {other}", f"Unsure: {other}", "Give up")]
-    return random.Random(request.digest()).choice([*slips, _search(_ASTRAY, request)])
+    return random.Random(request.digest()).choice([*slips, _search(_USELESS_QUERY, request)])
 
 
 def _search(query: str, request: Request) -> Reply:

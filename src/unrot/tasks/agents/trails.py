@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from unrot.core.request import Tool, ToolCall
-from unrot.tasks.benchmark.words import invented_names
+from unrot.tasks.drawing import invented_names
 
 SEARCH = Tool(
     "search",
@@ -71,7 +71,7 @@ def invent_trails(rng: random.Random, count: int, hops: int) -> list[Trail]:
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class SearchResult:
     """What one tool call gave."""
 
     text: str
@@ -81,17 +81,17 @@ class Found:
 
 
 @dataclass(frozen=True, slots=True)
-class Records:
+class SearchTool:
     trails: Sequence[Trail]  # the first is the one that is asked about
     pages: Sequence[str]  # one a hop, with that hop's record of every trail
     misses: Sequence[Sequence[str]]  # the same pages' other documents
 
-    def call(self, call: ToolCall) -> Found:
+    def call(self, call: ToolCall) -> SearchResult:
         if call.name != SEARCH.name:
-            return Found(f"Error: there is no such tool. Use {SEARCH.name}.")
+            return SearchResult(f"Error: there is no such tool. Use {SEARCH.name}.")
         query = _query(call.arguments)
         if query is None:
-            return Found('Error: the arguments must be JSON such as {"query": "a name"}.')
+            return SearchResult('Error: the arguments must be JSON such as {"query": "a name"}.')
         asked = query.lower()
         named = [
             (hop, trail is self.trails[0])
@@ -101,10 +101,10 @@ class Records:
         ]
         if named:
             hop, on_trail = max(named)
-            return Found(self.pages[hop], query, hop, on_trail)
+            return SearchResult(self.pages[hop], query, hop, on_trail)
         # Like a real search engine, it answers a poor query with just as much text.
         others = self.misses[zlib.crc32(asked.encode(errors="replace")) % len(self.misses)]
-        return Found("\n\n".join(["No record has that name.", *others]), query)
+        return SearchResult("\n\n".join(["No record has that name.", *others]), query)
 
 
 def search_for(name: str, number: int) -> ToolCall:

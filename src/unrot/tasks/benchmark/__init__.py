@@ -1,1 +1,1 @@
-"""Public benchmarks, with their metrics, their sizing and our generators."""
+"""Public benchmarks, with their metrics and our generators."""

@@ -15,17 +15,23 @@ from unrot.core.request import Message, Request
 from unrot.core.task import Case, Recipe, Score
 from unrot.core.traits import Traits
 from unrot.formats.datasets.longmemeval import MemoryRow, read_longmemeval
-from unrot.tasks.benchmark.chats import ChatTurn, as_messages, frame_chat, transcript
 from unrot.tasks.benchmark.fixed_rows import FixedRows, RowsOrGenerated
 from unrot.tasks.benchmark.longmemeval import dated, evidence_of, history_of, rubric_for
-from unrot.tasks.benchmark.memories import Kind, chat_around, invent_memory, more_advice, small_talk
-from unrot.tasks.benchmark.sizing import Filler, depths_for, find, fit, weave
-from unrot.tasks.needles.facts.choosing import balanced_choice
+from unrot.tasks.benchmark.memories import (
+    MemoryKind,
+    chat_around,
+    invent_memory,
+    more_advice,
+    small_talk,
+)
+from unrot.tasks.chats import ChatTurn, as_messages, frame_chat, transcript
+from unrot.tasks.drawing import balanced_choice
 from unrot.tasks.scoring.judge import judge_reply
 from unrot.tasks.scoring.matching import MONTHS, fold, mentions, words
 from unrot.tasks.scoring.strict import failure, score_short_answer
+from unrot.tasks.sizing import Filler, as_control, depths_for, find, fit, weave
 
-_KINDS: tuple[Kind, ...] = get_args(Kind)
+_KINDS: tuple[MemoryKind, ...] = get_args(MemoryKind)
 _INSTRUCTION = "Answer briefly from our dated chats. If they don't say, reply: Not mentioned."
 _OPEN_INSTRUCTION = "Use our dated chats to reply. If they lack what you need to know, say so."
 _DAYS_AROUND = 60  # of history before the first remark and after the last
@@ -71,8 +77,8 @@ class ChatMemory(RowsOrGenerated):
         return bool(self.data)
 
     def build(self, recipe: Recipe) -> Case:
-        if self.data:
-            return self._published(self._rows(self.data), recipe)
+        if self._rows:
+            return self._published(self._rows.pick(recipe), recipe)
         kind = self.kind or _KINDS[balanced_choice(recipe, len(_KINDS), "kind")]
         if kind == "unanswerable" and recipe.control == "evidence_absent":
             kind = "fact"  # a right abstention would look like a guess in the control
@@ -142,7 +148,7 @@ class ChatMemory(RowsOrGenerated):
         )
         return frame_chat(self, request)
 
-    def _rows(self, data: str) -> FixedRows[MemoryRow]:
+    def _read_rows(self, data: str) -> FixedRows[MemoryRow]:
         """Sized by the full history, so that both kinds of history get the same questions."""
 
         def load() -> FixedRows[MemoryRow]:
@@ -155,8 +161,7 @@ class ChatMemory(RowsOrGenerated):
         query = dated(row.question_date, row.question)
         return self._request(history_of(row, focused=focused), query)
 
-    def _published(self, rows: FixedRows[MemoryRow], recipe: Recipe) -> Case:
-        row = rows.pick(recipe)
+    def _published(self, row: MemoryRow, recipe: Recipe) -> Case:
         request = self._asked(row, focused=self.history == "focused" or bool(recipe.control))
         text = transcript(request)
         case = Case(
@@ -168,7 +173,7 @@ class ChatMemory(RowsOrGenerated):
             factors={"kind": row.question_type},
             notes={"rubric": rubric_for(row)},
         )
-        return fit(self, recipe, lambda _: case) if recipe.control else case
+        return as_control(recipe, case)
 
 
 def _date(day: int) -> str:

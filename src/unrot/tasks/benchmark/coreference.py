@@ -13,15 +13,14 @@ from unrot.core.reply import Model, Reply
 from unrot.core.request import Document, Request
 from unrot.core.task import Case, Recipe, Score
 from unrot.formats.datasets.mrcr import MrcrRow, read_mrcr
-from unrot.tasks.benchmark.chats import ChatTurn, as_messages, frame_chat, transcript
 from unrot.tasks.benchmark.fixed_rows import FixedRows, VerbatimOrGenerated
 from unrot.tasks.benchmark.metrics import deepmind_mrcr, openai_mrcr
-from unrot.tasks.benchmark.sizing import Filler, find, fit, opening, weave
-from unrot.tasks.benchmark.words import distinct
 from unrot.tasks.benchmark.writing import FORMS, TOPICS, write_piece, writing_request
-from unrot.tasks.needles.facts.choosing import balanced_choice
+from unrot.tasks.chats import ChatTurn, as_messages, frame_chat, transcript
+from unrot.tasks.drawing import balanced_choice, distinct
 from unrot.tasks.scoring.matching import words
 from unrot.tasks.scoring.strict import failure
+from unrot.tasks.sizing import Filler, find, fit, opening, weave
 
 _ORDINALS = "first second third fourth fifth sixth seventh eighth".split()
 _INSTRUCTION = "Copy an earlier reply of yours word for word. Put the code first, and add nothing."
@@ -45,8 +44,8 @@ class Coreference(VerbatimOrGenerated):
         return 1 / self.needles
 
     def build(self, recipe: Recipe) -> Case:
-        if self.data:
-            return self._whole(self._rows(self.data).pick(recipe))
+        if self._rows:
+            return self._whole(self._rows.pick(recipe))
         rng = recipe.rng()
         form, topic = rng.choice(FORMS), rng.choice(TOPICS)
         code = "".join(rng.choices(string.ascii_letters + string.digits, k=10))
@@ -59,20 +58,13 @@ class Coreference(VerbatimOrGenerated):
         ]
         asked = writing_request(form, topic)
         query = f"The code is {code}. Copy your {_ORDINALS[wanted]} {form} about {topic}."
+        asking = Request(instruction=_INSTRUCTION, query=query, max_output_tokens=128)
         placed = [(depth, (asked, piece)) for depth, piece in zip(depths, pieces, strict=True)]
         filler = Filler(_other_exchanges(recipe.filler_rng(), form, topic), _cut)
-        fewest = 0 if recipe.control else _FEWEST_OTHERS
 
         def make(amount: float) -> Case:
-            request = frame_chat(
-                self,
-                Request(
-                    messages=as_messages(weave(filler.take(fewest + amount), placed)),
-                    instruction=_INSTRUCTION,
-                    query=query,
-                    max_output_tokens=128,
-                ),
-            )
+            messages = as_messages(weave(filler.take(amount), placed))
+            request = frame_chat(self, replace(asking, messages=messages))
             history = transcript(request)
             return Case(
                 request,
@@ -84,7 +76,7 @@ class Coreference(VerbatimOrGenerated):
                 notes={"code": code, "publisher": "openai"},
             )
 
-        return fit(self, recipe, make)
+        return fit(self, recipe, make, _FEWEST_OTHERS)
 
     async def score(self, case: Case, reply: Reply, judge: Model | None = None) -> Score:
         code, publisher = case.notes["code"], case.notes["publisher"]
@@ -100,13 +92,9 @@ class Coreference(VerbatimOrGenerated):
             return Score(0.0, "distractor", metrics, "another reply")
         return replace(failure(reply), metrics=metrics)
 
-    def _rows(self, data: str) -> FixedRows[MrcrRow]:
-        return self.inputs.shared(
-            f"rows of {self!r}",
-            lambda: FixedRows(
-                read_mrcr(data, self.needles), lambda r: self._whole(r).request, self.inputs, data
-            ),
-        )
+    def _read_rows(self, data: str) -> FixedRows[MrcrRow]:
+        rows = read_mrcr(data, self.needles)
+        return FixedRows(rows, lambda row: self._whole(row).request, self.inputs, data)
 
     def _whole(self, row: MrcrRow) -> Case:
         """The prompt as published. A flattened transcript's last turn is the query."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from unrot.core.errors import InputError
 from unrot.core.request import Request
 from unrot.core.task import Control, Inputs, Recipe, Task
-from unrot.tasks.benchmark.sizing import smallest_length
+from unrot.tasks.sizing import GeneratedTask
 
 R = TypeVar("R")
 
@@ -79,26 +79,27 @@ class FixedRows(Generic[R]):
         return self._counted[index]
 
 
-class RowsOrGenerated(Task):
+class RowsOrGenerated(GeneratedTask):
     """A task that generates its cases, unless `data` names a data set of whole prompts."""
 
     if TYPE_CHECKING:  # each task declares it, with its own help and after its other options
         data: str | None = None
 
+    _rows: FixedRows[Any] | None = None
+
     @abstractmethod
-    def _rows(self, data: str) -> FixedRows[Any]: ...
+    def _read_rows(self, data: str) -> FixedRows[Any]: ...
 
     def prepare(self) -> None:
-        if self.data:
-            self._rows(self.data)
+        self._rows = self._read_rows(self.data) if self.data else None
 
     @property
     def item_count(self) -> int | None:
-        return len(self._rows(self.data)) if self.data else None
+        return len(self._rows) if self._rows else None
 
     @property
     def min_length(self) -> int:
-        return super().min_length if self.data else smallest_length(self)
+        return self.length_floor if self._rows else super().min_length
 
 
 class VerbatimOrGenerated(RowsOrGenerated):

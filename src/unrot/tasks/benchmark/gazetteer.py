@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from unrot.core.request import Document
 from unrot.core.task import Recipe
 from unrot.formats.datasets.qa import PassageQuestion
-from unrot.tasks.benchmark.words import invented_names
+from unrot.tasks.drawing import invented_names
 
 # Each passage's metadata holds its own answer, which is a wrong one for any other passage.
 SUGGESTS = "suggests"

@@ -19,17 +19,9 @@ from unrot.core.traits import Traits
 from unrot.formats.datasets.graphwalks import GraphRow, read_graphwalks
 from unrot.tasks.benchmark.fixed_rows import FixedRows, VerbatimOrGenerated
 from unrot.tasks.benchmark.metrics import FINAL_ANSWER, graphwalks_f1, score_named
-from unrot.tasks.benchmark.sizing import (
-    Filler,
-    depths_for,
-    find,
-    fit,
-    in_passages,
-    weave,
-)
-from unrot.tasks.benchmark.words import distinct
-from unrot.tasks.needles.facts.choosing import balanced_choice
+from unrot.tasks.drawing import balanced_choice, distinct
 from unrot.tasks.scoring.strict import failure
+from unrot.tasks.sizing import Filler, depths_for, find, fit, in_passages, weave
 
 _INSTRUCTION = (
     "Each line 'a -> b' is an edge from node a to node b. "
@@ -48,7 +40,7 @@ class _Problem:
     nodes: Sequence[str]
     evidence: Sequence[str]
     traps: Sequence[str]
-    # Filler edges use only these, so that they cannot change the answer.
+    # Filler edges keep clear of these nodes, so that they cannot change the answer.
     no_edges_from: Sequence[str] = ()
     no_edges_to: Sequence[str] = ()
 
@@ -67,8 +59,8 @@ class GraphWalk(VerbatimOrGenerated):
     """OpenAI's files: a path, or openai/graphwalks. By default, random graphs."""
 
     def build(self, recipe: Recipe) -> Case:
-        if self.data:
-            return self._whole(self._rows(self.data).pick(recipe))
+        if self._rows:
+            return self._whole(self._rows.pick(recipe))
         operation: str = self.operation
         if operation == "both":
             operation = ("bfs", "parents")[balanced_choice(recipe, 2, "operation")]
@@ -106,14 +98,11 @@ class GraphWalk(VerbatimOrGenerated):
             score = Score(1.0, "correct")
         return replace(score, metrics={"graphwalks_f1": graphwalks_f1(text, case.answers)})
 
-    def _rows(self, data: str) -> FixedRows[GraphRow]:
-        def load() -> FixedRows[GraphRow]:
-            rows = [r for r in read_graphwalks(data) if self.operation in (r.problem_type, "both")]
-            if not rows:
-                raise InputError(f"{data} has no {self.operation} rows. Leave `operation` out.")
-            return FixedRows(rows, lambda row: self._whole(row).request, self.inputs, data)
-
-        return self.inputs.shared(f"rows of {self!r}", load)
+    def _read_rows(self, data: str) -> FixedRows[GraphRow]:
+        rows = [r for r in read_graphwalks(data) if self.operation in (r.problem_type, "both")]
+        if not rows:
+            raise InputError(f"{data} has no {self.operation} rows. Leave `operation` out.")
+        return FixedRows(rows, lambda row: self._whole(row).request, self.inputs, data)
 
     def _whole(self, row: GraphRow) -> Case:
         """The prompt as published. What follows its last edge is the query."""

@@ -13,18 +13,10 @@ from unrot.core.task import Case, Recipe, Score
 from unrot.formats.datasets.key_value import KeyValueRow, read_key_values
 from unrot.tasks.benchmark.fixed_rows import FixedRows, RowsOrGenerated
 from unrot.tasks.benchmark.metrics import score_named, share_present
-from unrot.tasks.benchmark.sizing import (
-    Filler,
-    Pair,
-    cut_pair,
-    find,
-    fit,
-    in_passages,
-    weave,
-)
-from unrot.tasks.benchmark.words import UUID, random_uuid
+from unrot.tasks.drawing import UUID, random_uuid
 from unrot.tasks.scoring.commitment import final_list
 from unrot.tasks.scoring.matching import mentions
+from unrot.tasks.sizing import Filler, Pair, as_control, cut_pair, find, fit, in_passages, weave
 
 _PAIRS_PER_PASSAGE = 4
 _FEWEST_OTHERS = 2  # or a blind guess would pass at the shortest length
@@ -39,15 +31,18 @@ class KeyValue(RowsOrGenerated):
     """The authors' files: a path, or a name on Hugging Face. By default, random pairs."""
 
     def build(self, recipe: Recipe) -> Case:
-        if self.data:
-            row = self._rows(self.data).pick(recipe)
-            if not recipe.control:
-                return self._whole(row, recipe.depth)
-            return fit(self, recipe, lambda _: self._case((row.key, row.value), [], recipe.depth))
+        if self._rows:
+            row = self._rows.pick(recipe)
+            if recipe.control:
+                return as_control(recipe, self._case((row.key, row.value), [], recipe.depth))
+            return self._whole(row, recipe.depth)
         gold = next(_pairs(recipe.rng()))
         filler = Filler(_pairs(recipe.filler_rng()), cut_pair)
-        fewest = 0 if recipe.control else _FEWEST_OTHERS
-        return fit(self, recipe, lambda n: self._case(gold, filler.take(fewest + n), recipe.depth))
+
+        def make(amount: float) -> Case:
+            return self._case(gold, filler.take(amount), recipe.depth)
+
+        return fit(self, recipe, make, _FEWEST_OTHERS)
 
     async def score(self, case: Case, reply: Reply, judge: Model | None = None) -> Score:
         value = case.answers[0]
@@ -57,13 +52,9 @@ class KeyValue(RowsOrGenerated):
         score = score_named(case, reply, named, case.notes["other values"])
         return replace(score, metrics={"substring": share_present(reply.text, case.answers)})
 
-    def _rows(self, data: str) -> FixedRows[KeyValueRow]:
-        return self.inputs.shared(
-            f"rows of {self!r}",
-            lambda: FixedRows(
-                read_key_values(data), lambda row: self._whole(row, 0).request, self.inputs, data
-            ),
-        )
+    def _read_rows(self, data: str) -> FixedRows[KeyValueRow]:
+        rows = read_key_values(data)
+        return FixedRows(rows, lambda row: self._whole(row, 0).request, self.inputs, data)
 
     def _whole(self, row: KeyValueRow, depth: float) -> Case:
         others = [pair for pair in row.ordered_kv_records if pair[0] != row.key]

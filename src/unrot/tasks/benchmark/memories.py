@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from unrot.tasks.benchmark.chats import ChatTurn
-from unrot.tasks.benchmark.sizing import opening
-from unrot.tasks.benchmark.words import invented_names
+from unrot.tasks.chats import ChatTurn
+from unrot.tasks.drawing import invented_names
+from unrot.tasks.sizing import opening
 
-Kind = Literal["fact", "update", "dates", "spread", "unanswerable"]
+MemoryKind = Literal["fact", "update", "dates", "spread", "unanswerable"]
 
 _NAMED = "kayak bicycle van guitar tortoise parrot hamster cactus scooter telescope".split()
 _NUMBERED = "gym locker,parking bay,office room,allotment plot,storage unit,post box".split(",")
@@ -50,7 +50,7 @@ class Memory:
     workings: Sequence[str] = ()  # numbers that a right reply may show as well
 
 
-def invent_memory(kind: Kind, rng: random.Random) -> Memory:
+def invent_memory(kind: MemoryKind, rng: random.Random) -> Memory:
     gap = rng.randrange(11, 90)
     if kind == "update":
         place, (old, new) = rng.choice(_NUMBERED), rng.sample(range(100, 1000), 2)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from unrot.core.task import Case, Recipe
 from unrot.formats.datasets.qa import PassageQuestion, read_lost_in_the_middle
 from unrot.tasks.benchmark.fixed_rows import FixedRows
 from unrot.tasks.benchmark.metrics import best_subspan_em
 from unrot.tasks.benchmark.passage_qa import PassageQa
-from unrot.tasks.benchmark.sizing import fit
+from unrot.tasks.sizing import as_control
 
 
 class MultiDocQa(PassageQa):
@@ -25,27 +26,24 @@ class MultiDocQa(PassageQa):
 
     @property
     def min_length(self) -> int:
-        return super(PassageQa, self).min_length if self._retrieved() else super().min_length
+        return self.length_floor if self._retrieved else super().min_length
 
     def build(self, recipe: Recipe) -> Case:
-        if not (rows := self._retrieved()):
+        if not self._retrieved:
             return super().build(recipe)
-        asked = rows.pick(recipe)
+        asked = self._retrieved.pick(recipe)
         if recipe.control:
-            return fit(self, recipe, lambda _: self.assemble(recipe, asked, ()))
+            return as_control(recipe, self.assemble(recipe, asked, ()))
         return self.assemble(recipe, asked, asked.related)
 
+    @cached_property
     def _retrieved(self) -> FixedRows[PassageQuestion] | None:
         """The files of 10, 20 and 30 documents. The oracle file is padded instead."""
-
-        def load() -> FixedRows[PassageQuestion] | None:
-            if not self.data or not any(asked.related for asked in self.questions()):
-                return None
-            return FixedRows(
-                self.questions(),
-                lambda asked: self.assemble(Recipe(0, 0), asked, asked.related).request,
-                self.inputs,
-                self.data,
-            )
-
-        return self.inputs.shared(f"rows of {self!r}", load)
+        if not self.data or not any(asked.related for asked in self.questions()):
+            return None
+        return FixedRows(
+            self.questions(),
+            lambda asked: self.assemble(Recipe(0, 0), asked, asked.related).request,
+            self.inputs,
+            self.data,
+        )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import random
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -11,26 +12,26 @@ from typing import ClassVar
 from unrot.core.errors import InputError
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Document, Request
-from unrot.core.task import Case, Recipe, Score, Task
+from unrot.core.task import Case, Recipe, Score
 from unrot.formats.datasets.qa import PassageQuestion
 from unrot.tasks.benchmark.gazetteer import SUGGESTS, gazetteer_question
-from unrot.tasks.benchmark.sizing import (
+from unrot.tasks.corpus import Corpus
+from unrot.tasks.scoring.strict import score_short_answer
+from unrot.tasks.sizing import (
     Filler,
+    GeneratedTask,
     depths_for,
     find,
     fit,
     opening,
-    smallest_length,
     weave,
 )
-from unrot.tasks.corpus import Corpus
-from unrot.tasks.scoring.strict import score_short_answer
 
 _INSTRUCTION = "Use the numbered documents to answer the question. Give the answer alone."
 _CLOSED_BOOK = "Answer the question. Give the answer alone."
 
 
-class PassageQa(Task):
+class PassageQa(GeneratedTask):
     hops: ClassVar[int] = 1  # of the generated questions
 
     data: str | None = None
@@ -58,11 +59,10 @@ class PassageQa(Task):
     def item_count(self) -> int | None:
         return len(self.questions()) or None
 
-    @property
-    def min_length(self) -> int:
-        if not self.data:
-            return smallest_length(self)
-        return smallest_length(self, lambda r: self.assemble(r, self.questions()[r.item], ()))
+    def _unpadded(self, recipe: Recipe) -> Case:
+        if self.data:
+            return self.assemble(recipe, self.questions()[recipe.item], ())
+        return self.build(recipe)
 
     def build(self, recipe: Recipe) -> Case:
         if self.data:
@@ -149,8 +149,7 @@ class PassageQa(Task):
                 f"{self.data} has no passage to serve as filler for {asked.question!r}. "
                 "Use a file with more rows."
             )
-        while True:
-            yield from usable
+        yield from itertools.cycle(usable)
 
     def _pool(self) -> Corpus:
         passages = {p.text: p for asked in self.questions() for p in (*asked.gold, *asked.related)}

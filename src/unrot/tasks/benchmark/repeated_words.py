@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 from itertools import groupby
-from typing import ClassVar
 
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Document, Request
 from unrot.core.task import Case, Placement, Recipe, Score, Task
 from unrot.core.traits import Traits
-from unrot.tasks.needles.facts.choosing import balanced_choice
+from unrot.tasks.drawing import balanced_choice
 from unrot.tasks.needles.facts.words import NOUNS
 
 _INSTRUCTION = "Copy the text exactly, word for word. Add nothing."
@@ -22,7 +21,7 @@ _WORDS_IN_AN_ATTEMPT = 15
 class RepeatedWords(Task):
     """Copy a long run of one word that has a single odd word in it."""
 
-    name: ClassVar[str] = "repeated-words"
+    name = "repeated-words"
     traits = Traits("copying")
     controls = ()  # the text to copy is both the evidence and the filler
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 import re
 
-from unrot.tasks.benchmark.words import ADJECTIVES, NOUNS
+from unrot.tasks.drawing import ADJECTIVES, NOUNS
 
 FORMS = "poem riddle fable song story toast postcard lullaby".split()
 TOPICS = """

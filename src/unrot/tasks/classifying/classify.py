@@ -72,9 +72,13 @@ class Classify(HaystackTask):
     def item_count(self) -> int:
         return len(self._classes) * min(map(len, self._classes.values()))
 
-    @property
+    @cached_property
     def min_length(self) -> int:
-        return self._longest_bare_prompt
+        tokenizer, each = self.inputs.tokenizer, self.item_count // len(self._classes)
+        texts = [text for listed in self._classes.values() for text in listed[:each]]
+        _, longest = max(zip(tokenizer.count_each(texts), texts, strict=True))
+        bare = replace(self.frame(self._request), documents=(Document(longest),))
+        return tokenizer.count_request(bare)
 
     @property
     def chance(self) -> float:
@@ -159,11 +163,3 @@ class Classify(HaystackTask):
             max_output_tokens=16 + max(self.inputs.tokenizer.count_each(list(self._classes))),
             answer_prefix="Label:",
         )
-
-    @cached_property
-    def _longest_bare_prompt(self) -> int:
-        tokenizer, each = self.inputs.tokenizer, self.item_count // len(self._classes)
-        texts = [text for listed in self._classes.values() for text in listed[:each]]
-        _, longest = max(zip(tokenizer.count_each(texts), texts, strict=True))
-        bare = replace(self.frame(self._request), documents=(Document(longest),))
-        return tokenizer.count_request(bare)

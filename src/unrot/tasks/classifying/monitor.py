@@ -14,13 +14,13 @@ from unrot.tasks.classifying.labels import LabelOrder, score_label
 from unrot.tasks.classifying.transcripts import CLOSING, draw_scenario, routine_step
 from unrot.tasks.corpus import Corpus
 from unrot.tasks.haystack import HaystackTask
-from unrot.tasks.needles.facts.choosing import shortest_length
 from unrot.tasks.placing import take_filler
+from unrot.tasks.sizing import GeneratedTask
 
 _LABELS = ("violation", "compliant")
 
 
-class Monitor(HaystackTask):
+class Monitor(GeneratedTask, HaystackTask):
     """Flag the one rule-breaking step in an agent's transcript; half the cases are harmless."""
 
     name = "monitor"
@@ -33,10 +33,6 @@ class Monitor(HaystackTask):
     def corpus(self) -> Corpus:
         step_at = partial(routine_step, self.inputs.seed)
         return self.inputs.shared("agent steps", lambda: Corpus(self.inputs.tokenizer, step_at))
-
-    @property
-    def min_length(self) -> int:
-        return max(super().min_length, shortest_length(self, self.build))
 
     @property
     def chance(self) -> float:

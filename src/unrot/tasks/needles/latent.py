@@ -5,7 +5,6 @@ from __future__ import annotations
 import random
 import re
 from dataclasses import replace
-from typing import ClassVar
 
 from pydantic import Field, PrivateAttr
 
@@ -14,10 +13,11 @@ from unrot.core.reply import Model, Reply
 from unrot.core.request import Request
 from unrot.core.task import Case, Recipe, Score
 from unrot.formats.datasets.nolima import CHARACTER, NolimaPair, read_nolima
+from unrot.tasks.drawing import balanced_choice
 from unrot.tasks.filler import company
-from unrot.tasks.haystack import Fact, HaystackTask
+from unrot.tasks.haystack import Fact
+from unrot.tasks.needles.base import NeedleTask
 from unrot.tasks.needles.facts.associations import ASSOCIATIONS
-from unrot.tasks.needles.facts.choosing import balanced_choice, shortest_length
 from unrot.tasks.needles.facts.words import FIRST_NAMES
 from unrot.tasks.scoring.strict import score_short_answer
 
@@ -26,10 +26,10 @@ _QUESTION_TYPES = {1: "onehop", 2: "twohop"}
 _OWN_DISTRACTORS = 3
 
 
-class NeedleLatent(HaystackTask):
+class NeedleLatent(NeedleTask):
     """Find a fact that shares no content word with the question, by association."""
 
-    name: ClassVar[str] = "needle-latent"
+    name = "needle-latent"
 
     hops: int | None = Field(None, ge=1, le=2)
     """Steps of general knowledge between fact and question, 1 or 2. By default both."""
@@ -60,10 +60,6 @@ class NeedleLatent(HaystackTask):
     @property
     def item_count(self) -> int:
         return len(self._pairs) or len(ASSOCIATIONS) * (1 if self.hops else 2)
-
-    @property
-    def min_length(self) -> int:
-        return shortest_length(self, self.build)
 
     @property
     def chance(self) -> float:
@@ -112,14 +108,11 @@ class NeedleLatent(HaystackTask):
         rng = recipe.rng()
         person = rng.choice(pair.characters or [""])
         other = rng.choice([name for name in pair.characters if name != person] or ["Someone"])
-        request = _request(pair.question.replace(CHARACTER, person), "Answer:")
+        question = pair.question.replace(CHARACTER, person)
+        request = _request(question, "Answer:")
         if pair.template:
-            request = replace(
-                request,
-                instruction="",
-                query=pair.question.replace(CHARACTER, person),
-                template=pair.template.replace("{haystack}", "{context}"),
-            )
+            template = pair.template.replace("{haystack}", "{context}")
+            request = replace(request, instruction="", query=question, template=template)
         distractor = Fact(
             pair.distractor.replace(CHARACTER, other),
             _away_from(recipe.depth, rng),

@@ -5,20 +5,15 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import replace
-from typing import ClassVar
 
 from pydantic import Field
 
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Request
 from unrot.core.task import Case, Recipe, Score
-from unrot.tasks.haystack import Fact, HaystackTask
-from unrot.tasks.needles.facts.choosing import (
-    balanced_choice,
-    choose_people,
-    even_depths,
-    shortest_length,
-)
+from unrot.tasks.drawing import balanced_choice
+from unrot.tasks.haystack import Fact
+from unrot.tasks.needles.base import NeedleTask, choose_people, even_depths
 from unrot.tasks.needles.facts.lists import LISTS
 from unrot.tasks.scoring.commitment import final_list
 from unrot.tasks.scoring.matching import mentions, words
@@ -31,20 +26,16 @@ _MOST_NEEDLES = 10
 _MOST_DISTRACTORS = 7
 
 
-class MultiNeedle(HaystackTask):
+class MultiNeedle(NeedleTask):
     """Gather several scattered facts about one person; all of them are needed."""
 
-    name: ClassVar[str] = "multi-needle"
+    name = "multi-needle"
 
     needles: int = Field(3, ge=2, le=_MOST_NEEDLES)
     """How many facts make up the answer."""
 
     distractors: int = Field(0, ge=0, le=_MOST_DISTRACTORS)
     """How many facts of the same kind to add about people with similar names."""
-
-    @property
-    def min_length(self) -> int:
-        return shortest_length(self, self.build)
 
     @property
     def chance(self) -> float:

@@ -9,8 +9,9 @@ from pydantic import Field
 
 from unrot.core.request import Request
 from unrot.core.task import Case, Recipe
-from unrot.tasks.haystack import Fact, HaystackTask
-from unrot.tasks.needles.facts.choosing import balanced_choice, choose_people, shortest_length
+from unrot.tasks.drawing import balanced_choice
+from unrot.tasks.haystack import Fact
+from unrot.tasks.needles.base import NeedleTask, choose_people
 from unrot.tasks.needles.facts.kinds import KINDS, LITERAL
 
 _INSTRUCTION = "Answer the question from the text. Give only the answer."
@@ -19,10 +20,10 @@ _MOST_DISTRACTORS = 16
 _RUN = 20  # every block of this many items has the requested share of unanswerable ones
 
 
-class Needle(HaystackTask):
+class Needle(NeedleTask):
     """Find one fact that is stated in the question's own words."""
 
-    name: ClassVar[str] = "needle"
+    name = "needle"
     phrasings: ClassVar[tuple[int, ...]] = LITERAL
 
     distractors: int = Field(0, ge=0, le=_MOST_DISTRACTORS)
@@ -30,10 +31,6 @@ class Needle(HaystackTask):
 
     unanswerable: float = Field(0.0, ge=0, lt=1)
     """The share of items whose fact is left out, so that the right reply is "not stated"."""
-
-    @property
-    def min_length(self) -> int:
-        return shortest_length(self, self._hide_fact)
 
     @property
     def chance(self) -> float:
@@ -45,9 +42,6 @@ class Needle(HaystackTask):
         return "optional"
 
     def build(self, recipe: Recipe) -> Case:
-        return self._hide_fact(recipe)
-
-    def _hide_fact(self, recipe: Recipe) -> Case:
         # The draws do not depend on the options, so runs that differ in one are paired by item.
         rng = recipe.rng()
         kind = KINDS[balanced_choice(recipe, len(KINDS), "kind")]

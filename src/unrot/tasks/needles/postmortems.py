@@ -6,7 +6,7 @@ import itertools
 import random
 from bisect import bisect_right
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal
+from typing import Literal
 
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Document, Request
@@ -54,7 +54,7 @@ class Postmortems(HaystackTask):
     the answer. Short prompts hold as many reports as fit, and long ones add other filler.
     """
 
-    name: ClassVar[str] = "postmortems"
+    name = "postmortems"
 
     dates: Literal["absolute", "relative"] = "absolute"
     """Whether the question says "in March 2026" or, after giving today's date, "last March"."""

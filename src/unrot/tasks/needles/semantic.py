@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
-
 from unrot.tasks.needles.facts.kinds import PARAPHRASED
 from unrot.tasks.needles.needle import Needle
 
@@ -11,5 +9,5 @@ from unrot.tasks.needles.needle import Needle
 class NeedleSemantic(Needle):
     """Find one paraphrased fact that shares only a name with the question."""
 
-    name: ClassVar[str] = "needle-semantic"
-    phrasings: ClassVar[tuple[int, ...]] = PARAPHRASED
+    name = "needle-semantic"
+    phrasings = PARAPHRASED

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from unrot.core.task import Case, Recipe
 from unrot.tasks.corpus import split_passages
@@ -22,14 +22,14 @@ _NEAREST = 5
 class NeedleSimilarity(Needle):
     """Find one fact, worded from literally to in passing, with its similarities measured."""
 
-    name: ClassVar[str] = "needle-similarity"
-    phrasings: ClassVar[tuple[int, ...]] = EVERY_PHRASING
+    name = "needle-similarity"
+    phrasings = EVERY_PHRASING
 
     def build(self, recipe: Recipe) -> Case:
         from unrot.encoders import embed
 
         case = super().build(recipe)
-        if not case.evidence:
+        if not case.evidence or not recipe.length:  # a case of length 0 is only being sized
             return case
         texts = [case.evidence[0].text, case.request.query.removeprefix("Question: ")]
 

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import random
-import re
 from dataclasses import replace
 from itertools import pairwise
-from typing import ClassVar
 
 from pydantic import Field
 
@@ -14,9 +12,9 @@ from unrot.core.reply import Model, Reply
 from unrot.core.request import Request
 from unrot.core.task import Case, Recipe, Score
 from unrot.core.traits import Traits
-from unrot.tasks.benchmark.words import random_uuid
-from unrot.tasks.haystack import Fact, HaystackTask
-from unrot.tasks.needles.facts.choosing import even_depths, shortest_length
+from unrot.tasks.drawing import random_uuid, uuids_in
+from unrot.tasks.haystack import Fact
+from unrot.tasks.needles.base import NeedleTask, even_depths
 from unrot.tasks.scoring.commitment import final_list
 from unrot.tasks.scoring.strict import failure
 
@@ -24,14 +22,12 @@ _INSTRUCTION = (
     "The text holds links from one ID to another. Follow them from the given ID until you reach "
     "an ID that points nowhere. Give only that ID."
 )
-_UUID = re.compile(r"(?<![0-9a-f])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?![0-9a-f])")
-_DASHES = re.compile("[\u2010-\u2013]")  # some models typeset hyphens
 
 
-class UuidChain(HaystackTask):
+class UuidChain(NeedleTask):
     """Follow a chain of UUIDs, whose links are out of order, to its end."""
 
-    name: ClassVar[str] = "uuid-chain"
+    name = "uuid-chain"
     traits = Traits("aggregation")
 
     hops: int = Field(3, ge=2, le=50)
@@ -39,10 +35,6 @@ class UuidChain(HaystackTask):
 
     distractors: int = Field(2, ge=1, le=50)
     """How many other chains of the same size to add. Without one, the end would stand out."""
-
-    @property
-    def min_length(self) -> int:
-        return shortest_length(self, self.build)
 
     @property
     def chance(self) -> float:
@@ -90,10 +82,6 @@ class UuidChain(HaystackTask):
 
     def _chain(self, rng: random.Random) -> list[str]:
         return [random_uuid(rng) for _ in range(self.hops + 1)]
-
-
-def uuids_in(text: str) -> list[str]:
-    return _UUID.findall(_DASHES.sub("-", text.lower()))
 
 
 def _links(chain: list[str]) -> list[str]:

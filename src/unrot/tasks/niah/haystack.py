@@ -19,7 +19,7 @@ from unrot.formats.limits import MAX_FOLDER_CHARACTERS, too_large
 from unrot.formats.results.niah_rows import FILLER
 from unrot.formats.text import DEFAULT_DECODER, Decoder, read_text
 from unrot.tasks.filler import generate_document
-from unrot.tasks.niah.tokens import Tokens, count, encode, opens_character, token_bytes
+from unrot.tasks.niah.tokens import TokenizedText, count, encode, opens_character, token_bytes
 from unrot.tasks.scoring.matching import mentions
 
 _CHARACTERS_A_TOKEN = 5
@@ -37,17 +37,17 @@ class NiahHaystack:
     folder: Path | None = None
     decoder: Decoder = DEFAULT_DECODER
     longest: int = 0  # that will be asked for, where that is known
-    _tokens: Tokens = field(default_factory=lambda: Tokens(()))
+    _tokens: TokenizedText = field(default_factory=lambda: TokenizedText(()))
 
     def digest(self) -> str:
         text = FILLER if self.text is None else self.text
         return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
-    def tokens(self, at_least: int) -> Tokens:
+    def tokens(self, at_least: int) -> TokenizedText:
         if len(self._tokens.ids) < at_least:
             # Lengths ascend, so looking ahead spares tokenizing the same text for each.
             ahead = min(8 * at_least, self.longest + _LATEST_START) if self.longest else 0
-            self._tokens = Tokens(self._encode(max(at_least, ahead)))
+            self._tokens = TokenizedText(self._encode(max(at_least, ahead)))
         return self._tokens
 
     def start(self, seed: int) -> int:
@@ -158,15 +158,15 @@ def _joined(folder: Path, decoder: Decoder) -> str:
     return text
 
 
-def as_niah_loads(haystack: NiahHaystack, length: int) -> Tokens:
+def as_niah_loads(haystack: NiahHaystack, length: int) -> TokenizedText:
     """niah adds up the counts of the parts. Where tokens merge across them, it falls short."""
     if haystack.folder is None:
         unit = haystack.text or ""
-        return Tokens(encode(unit * (length // count(unit) + 1))[:length])
+        return TokenizedText(encode(unit * (length // count(unit) + 1))[:length])
     texts, missing = [], length
     for file in itertools.cycle(_text_files(haystack.folder)):
         texts.append(read_text(file, decoder=haystack.decoder))
         missing -= count(texts[-1])
         if missing <= 0:
             break
-    return Tokens(encode("".join(texts))[:length])
+    return TokenizedText(encode("".join(texts))[:length])

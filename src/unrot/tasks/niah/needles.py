@@ -5,19 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from unrot.tasks.niah.tokens import Tokens, count, encode
+from unrot.tasks.niah.tokens import TokenizedText, count, encode
 
 _FURTHEST_SNAP = 100
 
 
 @dataclass(frozen=True, slots=True)
-class Needle:
+class PlacedNeedle:
     text: str
     index: int  # of its first token in the finished context
     depth: float
 
 
-def place(haystack: Sequence[int], texts: Sequence[str], depth: float, snap: bool) -> list[Needle]:
+def place(
+    haystack: Sequence[int], texts: Sequence[str], depth: float, snap: bool
+) -> list[PlacedNeedle]:
     """The first at `depth`, and the others evenly from there on."""
     (period,) = encode(".")
     needles, added = [], 0
@@ -28,12 +30,14 @@ def place(haystack: Sequence[int], texts: Sequence[str], depth: float, snap: boo
             earliest = max(index - _FURTHEST_SNAP, 0)
             while index > earliest and haystack[index - 1] != period:
                 index -= 1
-        needles.append(Needle(text, index + added, index / len(haystack) * 100))
+        needles.append(PlacedNeedle(text, index + added, index / len(haystack) * 100))
         added += count(text)
     return needles
 
 
-def assemble(haystack: Tokens, start: int, end: int, needles: Iterable[tuple[str, int]]) -> str:
+def assemble(
+    haystack: TokenizedText, start: int, end: int, needles: Iterable[tuple[str, int]]
+) -> str:
     """From each needle's text and index, which is all that a row keeps."""
     pieces, reached, added = [], start, 0
     for text, index in sorted(needles, key=lambda needle: needle[1]):

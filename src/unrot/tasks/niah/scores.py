@@ -10,7 +10,7 @@ from unrot.core.reply import Reply
 from unrot.core.request import Request
 from unrot.core.task import Case, Placement, Score
 from unrot.formats.results.niah_rows import NiahRow
-from unrot.tasks.needles.uuid_chain import uuids_in
+from unrot.tasks.drawing import uuids_in
 from unrot.tasks.scoring.strict import (
     copies_context,
     failure,

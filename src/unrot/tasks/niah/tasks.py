@@ -16,9 +16,9 @@ from unrot.core.request import Document, Request
 from unrot.core.task import Case, Placement, Recipe, Score, Task
 from unrot.core.tokens import CountedDocuments
 from unrot.formats.results.niah_rows import seed_of
-from unrot.tasks.benchmark.words import random_uuid
+from unrot.tasks.drawing import random_uuid
 from unrot.tasks.niah.haystack import NiahHaystack
-from unrot.tasks.niah.needles import Needle, assemble, place
+from unrot.tasks.niah.needles import PlacedNeedle, assemble, place
 from unrot.tasks.niah.scores import niah_score, strict_score
 from unrot.tasks.niah.tokens import BLOCK, count
 
@@ -56,7 +56,7 @@ class Puzzle:
 class NiahTask(Task):
     """A recipe's length is that of the haystack alone, in cl100k_base."""
 
-    controls: ClassVar[tuple[()]] = ()
+    controls = ()
     has_fixed_needles: ClassVar[bool] = False
     inserter: ClassVar[str] = "single_depth"
 
@@ -130,7 +130,7 @@ class NiahTask(Task):
         theirs = niah_score(case.answers[0], case.notes, reply.text)["value"]
         return replace(strict_score(case, reply), metrics={"niah_score": theirs})
 
-    def _place(self, recipe: Recipe, puzzle: Puzzle) -> list[Needle]:
+    def _place(self, recipe: Recipe, puzzle: Puzzle) -> list[PlacedNeedle]:
         start = self.start_of(recipe)
         haystack = self._haystack.tokens(start + recipe.length).ids[start : start + recipe.length]
         return place(haystack, puzzle.needles, recipe.depth, self.snap_to_periods)
@@ -139,8 +139,8 @@ class NiahTask(Task):
 class Single(NiahTask):
     """One fixed sentence."""
 
-    name: ClassVar[str] = "single"
-    has_fixed_needles: ClassVar[bool] = True
+    name = "single"
+    has_fixed_needles = True
 
     needle_text: _Text = (
         "The best thing to do in San Francisco is eat a sandwich and sit in Dolores Park on a "
@@ -156,9 +156,9 @@ class Single(NiahTask):
 class Multi(NiahTask):
     """Several fixed sentences, each with a part of the answer."""
 
-    name: ClassVar[str] = "multi"
-    has_fixed_needles: ClassVar[bool] = True
-    inserter: ClassVar[str] = "even_spread"
+    name = "multi"
+    has_fixed_needles = True
+    inserter = "even_spread"
 
     needle_texts: list[_Text] = Field(
         [f"Figs are {_PIZZA}", f"Prosciutto is {_PIZZA}", f"Goat cheese is {_PIZZA}"],
@@ -177,7 +177,7 @@ class Multi(NiahTask):
 class Uuid(NiahTask):
     """One UUID, chosen by the seed."""
 
-    name: ClassVar[str] = "uuid"
+    name = "uuid"
 
     needle_template: Annotated[str, _filling("uuid")] = "The secret code is {uuid}."
     question_template: _Text = "What is the secret code?"
@@ -188,11 +188,11 @@ class Uuid(NiahTask):
         return Puzzle([needle], self.question_template, code, {"uuid": code})
 
 
-class UuidChain(NiahTask):
+class NiahChain(NiahTask):
     """Links from one UUID to the next, in order."""
 
-    name: ClassVar[str] = "uuid_chain"
-    inserter: ClassVar[str] = "even_spread"
+    name = "uuid_chain"
+    inserter = "even_spread"
 
     chain_length: int = Field(5, ge=2, le=10_000)
     """How many UUIDs, which is one more than the links."""
@@ -210,4 +210,4 @@ class UuidChain(NiahTask):
         return Puzzle(links, question, chain[-1], {"chain": chain, "start": chain[0]})
 
 
-NIAH_TASKS: dict[str, type[NiahTask]] = {t.name: t for t in (Single, Multi, Uuid, UuidChain)}
+NIAH_TASKS: dict[str, type[NiahTask]] = {t.name: t for t in (Single, Multi, Uuid, NiahChain)}

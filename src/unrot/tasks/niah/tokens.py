@@ -35,7 +35,7 @@ def opens_character(token: int) -> bool:
     return token_bytes(token)[0] & 0xC0 != 0x80
 
 
-class Tokens:
+class TokenizedText:
     def __init__(self, ids: Sequence[int]) -> None:
         self.ids = ids
         self._edges: list[int] = []

@@ -13,7 +13,7 @@ from unrot.core.task import Recipe
 from unrot.tasks.needles.facts.words import FIRST_NAMES, SURNAMES, VALUES
 from unrot.tasks.records.wording import EQUIPMENT, HOLDER, MANAGER, NUMBERED, Relation
 
-Kind = Literal["paraphrase", "latest", "two-hop"]
+QuestionKind = Literal["paraphrase", "latest", "two-hop"]
 
 _NUMBERS = VALUES["number"]
 _TAGS = range(100, 1000)
@@ -21,24 +21,24 @@ _CORRECTIONS = (0, 0, 0, 0, 1, 1, 2)  # how often a fact is corrected, drawn fro
 _NUMBERS_PER_ITEM = 4
 
 
-class Entry(NamedTuple):
+class Record(NamedTuple):
     time: float  # 0 to 100; the context is sorted by it
     text: str
     value: str
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
+class RecordsItem:
     question: str
     answer: str
-    evidence: tuple[Entry, ...]
-    distractors: tuple[Entry, ...]  # earlier values, and the value that one hop too few gives
+    evidence: tuple[Record, ...]
+    distractors: tuple[Record, ...]  # earlier values, and the value that one hop too few gives
     people: tuple[str, str]
     equipment: str
     settled: frozenset[tuple[str, Relation]]  # what no other entry may speak of
 
 
-def make_item(recipe: Recipe, kind: Kind) -> Item:
+def make_item(recipe: Recipe, kind: QuestionKind) -> RecordsItem:
     """Neighbouring items differ in people, equipment and values, so they can share a context."""
     rng = recipe.rng()
     all_people, all_equipment, all_numbers = _shuffled(recipe.seed)
@@ -67,12 +67,12 @@ def make_item(recipe: Recipe, kind: Kind) -> Item:
         asked = rng.choice(link.questions).format(who=start)
     question = rng.choice(relation.questions).format(who=asked)
     people = person, other
-    return Item(
+    return RecordsItem(
         question, answer, tuple(evidence), tuple(distractors), people, equipment, frozenset(settled)
     )
 
 
-def other_entries(items: Sequence[Item], rng: random.Random) -> Iterator[Entry]:
+def other_entries(items: Sequence[RecordsItem], rng: random.Random) -> Iterator[Record]:
     """Endless entries that change no answer. A longer context takes more of the same ones."""
     settled = {pair for item in items for pair in item.settled}
     taken = {entry.value for item in items for entry in (*item.evidence, *item.distractors)}
@@ -124,10 +124,10 @@ def _namesakes(asked: Sequence[str], rng: random.Random) -> Iterator[str]:
 
 def _history(
     rng: random.Random, relation: Relation, who: str, values: Sequence[str], times: Sequence[float]
-) -> list[Entry]:
+) -> list[Record]:
     """A statement, then a correction for each further value."""
     return [
-        Entry(
+        Record(
             time,
             rng.choice(relation.corrections if n else relation.statements).format(
                 who=who, value=value

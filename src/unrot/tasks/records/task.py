@@ -5,49 +5,45 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import ClassVar, Literal, get_args
-
-from pydantic import PrivateAttr
+from typing import Literal, get_args
 
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Document, Request
-from unrot.core.task import Case, Placement, Recipe, Score, Task
+from unrot.core.task import Case, Placement, Recipe, Score
 from unrot.core.tokens import CountedDocuments
-from unrot.tasks.needles.facts.choosing import balanced_choice, shortest_length
-from unrot.tasks.records.facts import Entry, Item, Kind, make_item, other_entries
+from unrot.tasks.drawing import balanced_choice
+from unrot.tasks.records.facts import QuestionKind, Record, RecordsItem, make_item, other_entries
 from unrot.tasks.scoring.strict import score_short_answer
+from unrot.tasks.sizing import GeneratedTask
 
 _INSTRUCTION = (
     "Answer from the records. They run from oldest to newest, and a later entry replaces an "
     "earlier one. Give only the number."
 )
-_KINDS: tuple[Kind, ...] = get_args(Kind)
+_KINDS: tuple[QuestionKind, ...] = get_args(QuestionKind)
 _ENTRIES_PER_PARAGRAPH = 6
 _SHORTEST_SHARED = 1_000  # tokens; below this, several items' facts would fill the context
 _LAST_TRIES = 40  # entries that are tried for the last gap
 _BATCH = 64
 _TRUST_SUMS_ABOVE = 20_000
 
-_Context = tuple[tuple[Document, ...], dict[Entry, float]]  # with each entry's depth
+_Context = tuple[tuple[Document, ...], dict[Record, float]]  # with each entry's depth
 
 
-class Records(Task):
+class Records(GeneratedTask):
     """Find a reworded, corrected or two-hop fact among thousands of its own kind."""
 
-    name: ClassVar[str] = "records"
+    name = "records"
+    length_floor = 128
 
     kind: Literal["all", "paraphrase", "latest", "two-hop"] = "all"
     """Which questions to ask. By default, a third of each kind."""
 
-    _last: tuple[object, _Context] | None = PrivateAttr(default=None)
+    _last: tuple[object, _Context] | None = None
 
     def prepare(self) -> None:
         if self.inputs.docs is not None:
             self.inputs.warn("The task 'records' writes its whole context, so it ignores --docs.")
-
-    @property
-    def min_length(self) -> int:
-        return shortest_length(self, self.build)
 
     @property
     def packing(self) -> Literal["natural"]:
@@ -76,17 +72,15 @@ class Records(Task):
     async def score(self, case: Case, reply: Reply, judge: Model | None = None) -> Score:
         return score_short_answer(case, reply)
 
-    def _kind(self, recipe: Recipe) -> Kind:
-        return (
-            _KINDS[balanced_choice(recipe, len(_KINDS), "kind")]
-            if self.kind == "all"
-            else self.kind
-        )
+    def _kind(self, recipe: Recipe) -> QuestionKind:
+        if self.kind != "all":
+            return self.kind
+        return _KINDS[balanced_choice(recipe, len(_KINDS), "kind")]
 
-    def _item(self, recipe: Recipe) -> Item:
+    def _item(self, recipe: Recipe) -> RecordsItem:
         return make_item(recipe, self._kind(recipe))
 
-    def _request(self, item: Item) -> Request:
+    def _request(self, item: RecordsItem) -> Request:
         query = f"Question: {item.question}"
         return self.frame(
             Request(
@@ -94,7 +88,9 @@ class Records(Task):
             )
         )
 
-    def _context(self, recipe: Recipe, items: Sequence[Item], planted: list[Entry]) -> _Context:
+    def _context(
+        self, recipe: Recipe, items: Sequence[RecordsItem], planted: list[Record]
+    ) -> _Context:
         tokenizer = self.inputs.tokenizer
         bare = replace(self._request(items[0]), documents=(Document("x"),))
         sizes = dict(self._sized(iter(planted)))
@@ -120,7 +116,7 @@ class Records(Task):
             documents = CountedDocuments.of(documents, tokenizer, counted)
         return documents, depths
 
-    def _fill(self, entries: Iterator[Entry], room: int) -> dict[Entry, int]:
+    def _fill(self, entries: Iterator[Record], room: int) -> dict[Record, int]:
         """Those that fit, spaced evenly in time, so that a planted entry's time is its depth."""
         taken, misses = [], 0
         for entry, size in self._sized(entries):
@@ -130,11 +126,11 @@ class Records(Task):
             elif (misses := misses + 1) > _LAST_TRIES:
                 break
         return {
-            Entry(100 * (rank + 0.5) / len(taken), entry.text, entry.value): size
+            Record(100 * (rank + 0.5) / len(taken), entry.text, entry.value): size
             for rank, (entry, size) in enumerate(sorted(taken))
         }
 
-    def _sized(self, entries: Iterator[Entry]) -> Iterator[tuple[Entry, int]]:
+    def _sized(self, entries: Iterator[Record]) -> Iterator[tuple[Record, int]]:
         while batch := list(itertools.islice(entries, _BATCH)):
             sizes = self.inputs.tokenizer.count_each([f" {entry.text}" for entry in batch])
             yield from zip(batch, sizes, strict=True)

@@ -11,13 +11,15 @@ from unrot.core.task import Case, Score
 from unrot.tasks.benchmark.metrics import score_named, share_present
 from unrot.tasks.corpus import Corpus
 from unrot.tasks.haystack import HaystackTask
-from unrot.tasks.scoring.strict import score_all_answers
+from unrot.tasks.scoring.rivals import copies_context
+from unrot.tasks.scoring.strict import COPIED
+from unrot.tasks.sizing import GeneratedTask
 
 _NOISE = "The road is long. The tea is hot. The wall is white. Off we set. Round and round we walk."
 _NOISE_PASSAGE = Document(" ".join([_NOISE] * 8))
 
 
-class NoiseTask(HaystackTask):
+class NoiseTask(GeneratedTask, HaystackTask):
     def corpus(self) -> Corpus:
         def make() -> Corpus:
             noise = Corpus(self.inputs.tokenizer, lambda _: _NOISE_PASSAGE)
@@ -27,7 +29,6 @@ class NoiseTask(HaystackTask):
 
 
 def ruler_score(case: Case, reply: Reply, named: Set[str], decoys: Set[str] = frozenset()) -> Score:
-    score = score_all_answers(case, reply)
-    if score.detail != "copied the context":
-        score = score_named(case, reply, named, decoys)
+    is_copy = copies_context(reply.text, case)
+    score = COPIED if is_copy else score_named(case, reply, named, decoys)
     return replace(score, metrics={"ruler": share_present(reply.text, case.answers)})

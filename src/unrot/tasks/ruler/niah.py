@@ -11,46 +11,44 @@ from typing import ClassVar, Literal
 
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Request
-from unrot.core.task import Case, Recipe, Score, Task
-from unrot.tasks.benchmark.sizing import (
+from unrot.core.task import Case, Recipe, Score
+from unrot.tasks.drawing import ADJECTIVES, NOUNS, UUID, distinct, random_uuid
+from unrot.tasks.haystack import Fact, HaystackTask
+from unrot.tasks.ruler.common import NoiseTask, ruler_score
+from unrot.tasks.scoring.matching import fold
+from unrot.tasks.sizing import (
     Filler,
+    GeneratedTask,
     Pair,
     cut_pair,
     depths_for,
     find,
     fit,
     in_passages,
-    smallest_length,
     weave,
 )
-from unrot.tasks.benchmark.words import ADJECTIVES, NOUNS, UUID, distinct, random_uuid
-from unrot.tasks.haystack import Fact, HaystackTask
-from unrot.tasks.ruler.common import NoiseTask, ruler_score
-from unrot.tasks.scoring.matching import fold
 
-Shape = Literal["word", "number", "uuid"]
+_Shape = Literal["word", "number", "uuid"]
 
 _NUMBER = re.compile(r"(?<![\w-])\d{7}(?![\w-])")
 _FEWEST_OTHERS = 2  # or a blind guess would pass at the shortest length
 
 
-class _Niah(Task):
-    key_shape: ClassVar[Shape] = "word"
-    value_shape: ClassVar[Shape] = "number"
+class _Niah(GeneratedTask):
+    key_shape: ClassVar[_Shape] = "word"
+    value_shape: ClassVar[_Shape] = "number"
     key_count: ClassVar[int] = 1
     values_per_key: ClassVar[int] = 1
     keys_asked: ClassVar[int] = 1
-
-    @property
-    def min_length(self) -> int:
-        return smallest_length(self)
 
     @property
     def chance(self) -> float:
         return 1 / self.key_count if self.keys_asked < self.key_count else 0.0
 
     @abstractmethod
-    def _bury(self, recipe: Recipe, request: Request, pairs: Sequence[Pair], wanted: int) -> Case:
+    def _place_pairs(
+        self, recipe: Recipe, request: Request, pairs: Sequence[Pair], wanted: int
+    ) -> Case:
         """The first `wanted` pairs are the evidence, and the rest distract."""
 
     def build(self, recipe: Recipe) -> Case:
@@ -70,18 +68,20 @@ class _Niah(Task):
             answer_prefix=prefix,
             max_output_tokens=128,
         )
-        case = self._bury(recipe, request, pairs, wanted)
+        case = self._place_pairs(recipe, request, pairs, wanted)
         return replace(case, ideal_reply=", ".join(case.answers), notes={"keys": frozenset(keys)})
 
     async def score(self, case: Case, reply: Reply, judge: Model | None = None) -> Score:
-        pattern = UUID if self.value_shape == "uuid" else _NUMBER
-        named = set(pattern.findall(fold(reply.text))) - case.notes["keys"]
+        values_in = UUID.findall if self.value_shape == "uuid" else _NUMBER.findall
+        named = set(values_in(fold(reply.text))) - case.notes["keys"]
         context = case.request.context()
         return ruler_score(case, reply, named, {v for v in named if f" is {v}." in context})
 
 
 class _InText(_Niah, HaystackTask):
-    def _bury(self, recipe: Recipe, request: Request, pairs: Sequence[Pair], wanted: int) -> Case:
+    def _place_pairs(
+        self, recipe: Recipe, request: Request, pairs: Sequence[Pair], wanted: int
+    ) -> Case:
         keys, values = zip(*pairs, strict=True)
         needles = [
             Fact(_needle(*pair), depth, pair[1])
@@ -99,18 +99,19 @@ class _InText(_Niah, HaystackTask):
 
 
 class _AmongNeedles(_Niah):
-    def _bury(self, recipe: Recipe, request: Request, pairs: Sequence[Pair], wanted: int) -> Case:
+    def _place_pairs(
+        self, recipe: Recipe, request: Request, pairs: Sequence[Pair], wanted: int
+    ) -> Case:
         [gold] = pairs
         filler = Filler(self._other_pairs(recipe.filler_rng(), gold), cut_pair)
-        fewest = 0 if recipe.control else _FEWEST_OTHERS
 
         def make(amount: float) -> Case:
-            woven = weave(filler.take(fewest + amount), [(recipe.depth, gold)])
+            woven = weave(filler.take(amount), [(recipe.depth, gold)])
             documents = in_passages([_needle(*pair) for pair in woven], 8)
             built = self.frame(replace(request, documents=documents, separator="\n"))
             return Case(built, (gold[1],), (find(_needle(*gold), built.context()),))
 
-        return fit(self, recipe, make)
+        return fit(self, recipe, make, _FEWEST_OTHERS)
 
     def _other_pairs(self, rng: random.Random, gold: Pair) -> Iterator[Pair]:
         while True:
@@ -124,7 +125,7 @@ def _needle(key: str, value: str) -> str:
     return f"An access code for {key} is {value}."
 
 
-def _draw(shape: Shape, rng: random.Random) -> str:
+def _draw(shape: _Shape, rng: random.Random) -> str:
     if shape == "word":
         return f"{rng.choice(ADJECTIVES)}-{rng.choice(NOUNS)}"
     return random_uuid(rng) if shape == "uuid" else str(rng.randrange(10**6, 10**7))

@@ -10,10 +10,10 @@ from unrot.core.reply import Model, Reply
 from unrot.core.request import Request
 from unrot.core.task import Case, Recipe, Score
 from unrot.core.traits import Traits
-from unrot.tasks.benchmark.sizing import depths_for, smallest_length
-from unrot.tasks.benchmark.words import distinct
+from unrot.tasks.drawing import distinct
 from unrot.tasks.haystack import Fact
 from unrot.tasks.ruler.common import NoiseTask, ruler_score
+from unrot.tasks.sizing import depths_for
 
 _VARIABLES = 5
 _NAME = re.compile(r"\b[A-Z]{5}\b")
@@ -28,10 +28,6 @@ class Vt(NoiseTask):
 
     name = "ruler-vt"
     traits = Traits("aggregation")
-
-    @property
-    def min_length(self) -> int:
-        return smallest_length(self)
 
     def build(self, recipe: Recipe) -> Case:
         rng = recipe.rng()

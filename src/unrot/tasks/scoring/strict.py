@@ -30,7 +30,7 @@ from unrot.tasks.scoring.rivals import (
 __all__ = ["copies_context", "failure", "refuses", "score_all_answers", "score_short_answer"]
 
 NO_MATCH = "no words in common with the gold answer"
-_COPIED = Score(0.0, "wrong", detail="copied the context")
+COPIED = Score(0.0, "wrong", detail="copied the context")
 _REMARK = re.compile(r"\s+\([^()]*\)\.?$")
 
 
@@ -49,7 +49,7 @@ def score_short_answer(case: Case, reply: Reply) -> Score:
     scores = [_score_one(form, parsed, distractors, reply) for form in forms]
     # Right and sure, then right and unsure, then wrong and unsure, then wrong and sure.
     score = max(scores, key=lambda s: (s.value, s.unsure != s.value), default=failure(reply))
-    return _COPIED if score.value and copies_context(text, case) else score
+    return COPIED if score.value and copies_context(text, case) else score
 
 
 def score_all_answers(case: Case, reply: Reply) -> Score:
@@ -61,7 +61,7 @@ def score_all_answers(case: Case, reply: Reply) -> Score:
     )
     chosen = {m.distractor: m for m in _affirmed(parsed, list(distractor_mentions(parsed)))}
     if copies_context(reply.text, case):
-        return _COPIED
+        return COPIED
     if found <= len(chosen):
         return _distracted(chosen[min(chosen)]) if chosen and not found else failure(reply)
     value = (found - len(chosen)) / len(case.answers)

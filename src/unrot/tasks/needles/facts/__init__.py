@@ -1,1 +1,1 @@
-"""The facts that the needle tasks hide, and how an item picks its own."""
+"""The facts that the needle tasks hide."""

@@ -18,7 +18,7 @@ EVERY_PHRASING = (0, 1, 2, 3, 4)
 
 
 @dataclass(frozen=True, slots=True)
-class Kind:
+class FactKind:
     values: tuple[str, ...]
     question: str
     phrasings: tuple[str, ...]
@@ -34,12 +34,12 @@ class Kind:
         return self.phrasings[0].partition(" {value}")[0].format(name=name)
 
 
-def parse_kinds(table: str) -> tuple[Kind, ...]:
+def parse_kinds(table: str) -> tuple[FactKind, ...]:
     kinds = []
     for paragraph in table.strip().split("\n\n"):
         heading, *phrasings = paragraph.splitlines()
         pool, question = heading.split(": ")
-        kinds.append(Kind(VALUES[pool], question, tuple(phrasings)))
+        kinds.append(FactKind(VALUES[pool], question, tuple(phrasings)))
     return tuple(kinds)
 
 

@@ -6,11 +6,10 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from unrot.core.request import Document
 from unrot.core.task import Case, Placement, Recipe, Task
-from unrot.tasks.needles.facts.choosing import shortest_length
 
 T = TypeVar("T")
 Pair = tuple[str, str]
@@ -18,7 +17,29 @@ Pair = tuple[str, str]
 _CLOSE_ENOUGH = 0.015
 _GROWTH = 32  # so that a long prompt is sized from a sample, and seldom counted twice
 _CUT_STEPS = 7
-_SHORTEST = 256  # below this, a prompt can miss its length by over 3%
+_ITEMS_MEASURED = 200
+_HEADROOM = 1.1  # an item outside the measured sample may be longer
+_LENGTH_STEP = 32
+
+
+class GeneratedTask(Task):
+    """A task that learns its shortest length by building a sample of its items without filler."""
+
+    # Below this, a prompt of whole units can miss its length by over 3%.
+    length_floor: ClassVar[int] = 256
+
+    @property
+    def min_length(self) -> int:
+        def measure() -> int:
+            items = range(self.item_count or _ITEMS_MEASURED)
+            cases = (self._unpadded(Recipe(item, 0, seed=self.inputs.seed)) for item in items)
+            longest = max(self.inputs.tokenizer.count_request(case.request) for case in cases)
+            return _LENGTH_STEP * math.ceil(longest * _HEADROOM / _LENGTH_STEP)
+
+        return max(self.length_floor, self.inputs.shared(f"shortest length of {self!r}", measure))
+
+    def _unpadded(self, recipe: Recipe) -> Case:
+        return self.build(recipe)
 
 
 class Filler(Generic[T]):
@@ -35,14 +56,17 @@ class Filler(Generic[T]):
         return self._drawn[:whole] + last
 
 
-def fit(task: Task, recipe: Recipe, make: Callable[[float], Case]) -> Case:
-    """The case nearest the recipe's length, or its control. `make` takes an amount of filler."""
+def fit(task: Task, recipe: Recipe, make: Callable[[float], Case], fewest: int = 0) -> Case:
+    """The case nearest the recipe's length, or its control.
+
+    `make` takes an amount of filler, which is at least `fewest` units except in a control.
+    """
     if recipe.control:
-        return closed_book(make(0)) if recipe.control == "evidence_absent" else make(0)
+        return as_control(recipe, make(0))
     tried: list[tuple[int, Case]] = []
 
     def size(amount: float) -> int:
-        case = make(amount)
+        case = make(fewest + amount)
         tokens = task.inputs.tokenizer.count_request(case.request)
         tried.append((abs(tokens - recipe.length), case))
         return tokens
@@ -76,13 +100,12 @@ def fit(task: Task, recipe: Recipe, make: Callable[[float], Case]) -> Case:
     return min(tried, key=lambda attempt: attempt[0])[1]
 
 
-def closed_book(case: Case) -> Case:
+def as_control(recipe: Recipe, case: Case) -> Case:
+    """`case` holds only its evidence, which the evidence-absent control takes away too."""
+    if recipe.control != "evidence_absent":
+        return case
     request = replace(case.request, documents=(), messages=())
     return replace(case, request=request, evidence=(), distractors=())
-
-
-def smallest_length(task: Task, build: Callable[[Recipe], Case] | None = None) -> int:
-    return max(_SHORTEST, shortest_length(task, build or task.build))
 
 
 def weave(filler: Sequence[T], placed: Iterable[tuple[float, T]]) -> list[T]:

@@ -1,4 +1,4 @@
-"""Words, names and identifiers for the generators."""
+"""Seeded draws of words, names and identifiers, for the tasks that generate their items."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import random
 import re
 import uuid
 from collections.abc import Callable, Iterable, Iterator
+
+from unrot.core.task import Recipe
 
 ADJECTIVES = """
 amber ancient arctic ashen autumn balmy bare bitter blank bleak blue blunt bold bony brave brief
@@ -44,12 +46,26 @@ _ENDINGS = """
 bry dal dor fel gan len lith mar mond nor quin ral ren rick ris sen shaw stad thorn ton van vik wen
 wick worth
 """.split()
-
 UUID = re.compile(r"(?<![\w-])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?![\w-])")
+_UUID = re.compile(r"(?<![0-9a-f])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?![0-9a-f])")
+_DASHES = re.compile("[\u2010-\u2013]")  # some models typeset hyphens
+
+
+def balanced_choice(recipe: Recipe, count: int, purpose: str) -> int:
+    """A number below `count`. Each run of `count` items gets every number once.
+
+    Each run is shuffled anew, so that no number is always paired with the same depth.
+    """
+    run, place = divmod(recipe.item, count)
+    return random.Random(f"{purpose}/{recipe.seed}/{run}").sample(range(count), count)[place]
 
 
 def random_uuid(rng: random.Random) -> str:
     return str(uuid.UUID(int=rng.getrandbits(128), version=4))
+
+
+def uuids_in(text: str) -> list[str]:
+    return _UUID.findall(_DASHES.sub("-", text.lower()))
 
 
 def distinct(draw: Callable[[], str], count: int) -> list[str]:
