@@ -46,7 +46,6 @@ _ENDINGS = """
 bry dal dor fel gan len lith mar mond nor quin ral ren rick ris sen shaw stad thorn ton van vik wen
 wick worth
 """.split()
-UUID = re.compile(r"(?<![\w-])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?![\w-])")
 _UUID = re.compile(r"(?<![0-9a-f])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?![0-9a-f])")
 _DASHES = re.compile("[\u2010-\u2013]")  # some models typeset hyphens
 

@@ -13,7 +13,7 @@ from unrot.core.task import Case, Recipe, Score
 from unrot.formats.datasets.key_value import KeyValueRow, read_key_values
 from unrot.tasks.benchmark.fixed_rows import FixedRows, RowsOrGenerated
 from unrot.tasks.benchmark.metrics import score_named, share_present
-from unrot.tasks.drawing import UUID, random_uuid
+from unrot.tasks.drawing import random_uuid, uuids_in
 from unrot.tasks.scoring.commitment import final_list
 from unrot.tasks.scoring.matching import mentions
 from unrot.tasks.sizing import Filler, Pair, as_control, cut_pair, find, fit, in_passages, weave
@@ -46,8 +46,8 @@ class KeyValue(RowsOrGenerated):
 
     async def score(self, case: Case, reply: Reply, judge: Model | None = None) -> Score:
         value = case.answers[0]
-        named = set(UUID.findall(final_list(reply).text.lower())) - {case.notes["key"].lower()}
-        if not UUID.fullmatch(value.lower()) and mentions(reply.text, value):
+        named = set(uuids_in(final_list(reply).text)) - {case.notes["key"].lower()}
+        if uuids_in(value) != [value.lower()] and mentions(reply.text, value):
             named.add(value.lower())
         score = score_named(case, reply, named, case.notes["other values"])
         return replace(score, metrics={"substring": share_present(reply.text, case.answers)})

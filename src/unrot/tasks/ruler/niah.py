@@ -12,7 +12,7 @@ from typing import ClassVar, Literal
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Request
 from unrot.core.task import Case, Recipe, Score
-from unrot.tasks.drawing import ADJECTIVES, NOUNS, UUID, distinct, random_uuid
+from unrot.tasks.drawing import ADJECTIVES, NOUNS, distinct, random_uuid, uuids_in
 from unrot.tasks.haystack import Fact, HaystackTask
 from unrot.tasks.ruler.common import NoiseTask, ruler_score
 from unrot.tasks.scoring.matching import fold
@@ -72,7 +72,7 @@ class _Niah(GeneratedTask):
         return replace(case, ideal_reply=", ".join(case.answers), notes={"keys": frozenset(keys)})
 
     async def score(self, case: Case, reply: Reply, judge: Model | None = None) -> Score:
-        values_in = UUID.findall if self.value_shape == "uuid" else _NUMBER.findall
+        values_in = uuids_in if self.value_shape == "uuid" else _NUMBER.findall
         named = set(values_in(fold(reply.text))) - case.notes["keys"]
         context = case.request.context()
         return ruler_score(case, reply, named, {v for v in named if f" is {v}." in context})
