@@ -14,7 +14,7 @@ from pathlib import Path
 
 import unrot
 from benchmarks.agent_logs import FORMATS, NO_ROT, ROT, Run, calls, write_runs
-from unrot.auditing.faults import FaultWatch
+from unrot.auditing.faults import FaultTracker
 from unrot.auditing.verdict import Trends
 from unrot.traffic.events import Response, ToolUse
 
@@ -22,7 +22,7 @@ from unrot.traffic.events import Response, ToolUse
 def verdict_on(runs: list[Run]) -> str:
     trends = Trends()
     for run in runs:
-        watch = FaultWatch(trends)
+        watch = FaultTracker(trends)
         for call in calls(run, ""):
             use = ToolUse("", call.step.tool, call.arguments["command"], failed=call.step.failed)
             watch.add(Response(text=call.text, tools=[use]), "", call.context)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from unrot.auditing.known import Known
+from unrot.auditing.known import KnownModel
 from unrot.auditing.result import Audit
 from unrot.auditing.running import audit_logs, budgets_given, tokens_given
 from unrot.models.logged import parse_price
@@ -34,7 +34,7 @@ def audit(
     and the price list say. `encoding` is that of logs that are not Unicode. `sweep` replays the
     logs under several budgets, or under `budgets`, and weighs each saving against its harm.
     """
-    known = Known(
+    known = KnownModel(
         effective_length=tokens_given("--effective-length", effective_length),
         window=tokens_given("--window", window),
         policy=policy if isinstance(policy, Policy | None) else Policy.load(policy),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from unrot.auditing.known import Known
+from unrot.auditing.known import KnownModel
 from unrot.core.wording import count
 from unrot.dialects.wire import count_at
 from unrot.traffic.reading import Log
@@ -14,7 +14,7 @@ from unrot.traffic.served import RECORDING_FORMAT, ServedCall, Tally
 _REMEMBERED_CONVERSATIONS = 1_000_000
 
 
-def billed_savings(logs: Sequence[Log], known: Known, warnings: list[str]) -> Savings | None:
+def billed_savings(logs: Sequence[Log], known: KnownModel, warnings: list[str]) -> Savings | None:
     """None if no call was served under a policy.
 
     Only calls that were split at random alike can be compared, so the latest setup stands alone.

@@ -48,8 +48,8 @@ def growth(audit: Audit) -> str:
     top = _round_up(runs[0].peak_tokens)
     x, y = linear(0, steps, _LEFT, _RIGHT), _y_axis(canvas, top)
     for run in reversed(runs):
-        stride = run.steps / len(run._track)
-        corners = [(x(stride * n), y(size)) for n, size in enumerate(run._track, 1)]
+        stride = run.steps / len(run._sizes)
+        corners = [(x(stride * n), y(size)) for n, size in enumerate(run._sizes, 1)]
         canvas.path(corners, _PAST if run.passed_at_step else _UNDER, width=1)
     for limit in {run.limit for run in runs if run.limit and run.limit <= top}:
         canvas.line((_LEFT, y(limit)), (_RIGHT, y(limit)), INK, dashed=True)

@@ -1,4 +1,4 @@
-"""Notes the faults of one run, and hands them to the trend tests a stretch at a time."""
+"""Notes the faults of one run for the trend tests, a stretch between compactions at a time."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _SHORTEST_BEFORE_A_FALL = 20  # calls
 _LONGEST_STRETCH = 20_000  # calls; no window holds more, and it bounds the memory
 
 
-class FaultWatch:
+class FaultTracker:
     def __init__(self, trends: Trends) -> None:
         self.tool_calls = self.tool_errors = 0
         self.gave_up = False  # in the latest reply

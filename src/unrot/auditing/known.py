@@ -26,7 +26,7 @@ _BUDGET_UNIT = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Known:
+class KnownModel:
     """What is known of a logged model: from the user, then the policy, the log or a price list."""
 
     effective_length: int | None
@@ -81,7 +81,7 @@ class Known:
             return None
         return f"{listing.provider.id.replace('google', 'gemini')}:{name}"
 
-    def doubts(self, models: Iterable[str]) -> Iterator[str]:
+    def warnings(self, models: Iterable[str]) -> Iterator[str]:
         yield from self.remarks
         if self.policy is None or self.effective_length:
             return

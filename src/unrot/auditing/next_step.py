@@ -7,13 +7,13 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from unrot.auditing.known import Known
+from unrot.auditing.known import KnownModel
 from unrot.auditing.result import Audit
 
 _EXAMPLE_MODEL = "openai:gpt-5.4-mini"
 
 
-def next_step(audit: Audit, paths: Sequence[str | os.PathLike[str]], known: Known) -> str:
+def next_step(audit: Audit, paths: Sequence[str | os.PathLike[str]], known: KnownModel) -> str:
     named = [str(Path(path).expanduser()) for path in paths]
     flags = ["--model", known.model] if known.model else []
     if price := known.price:

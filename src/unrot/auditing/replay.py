@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from unrot.auditing.composition import MOST_TOKEN_RATIO, tokens_in
 from unrot.auditing.harm import Harm
-from unrot.auditing.makeup import MOST_STRETCH, tokens_in
 from unrot.auditing.result import Bill, Replay
 from unrot.conversation import Manager, OverLimit, Prepared
 from unrot.core.reply import Usage
@@ -216,13 +216,13 @@ class _Cache:
 
 def _token_ratio(calls: Sequence[_SizedResponse]) -> float | None:
     """How much the reported size grew for each token of logged text."""
-    metered = [call for call in calls if call.response.usage]
-    if not metered:
+    with_usage = [call for call in calls if call.response.usage]
+    if not with_usage:
         return None
-    first, peak = metered[0], max(metered, key=lambda call: call.size)
+    first, peak = with_usage[0], max(with_usage, key=lambda call: call.size)
     if (growth := peak.logged - first.logged) < _LEAST_GROWTH:
         return None
-    return min(max((peak.size - first.size) / growth, 1 / MOST_STRETCH), MOST_STRETCH)
+    return min(max((peak.size - first.size) / growth, 1 / MOST_TOKEN_RATIO), MOST_TOKEN_RATIO)
 
 
 def _messages(event: Input | _SizedResponse, number: int) -> list[Message]:

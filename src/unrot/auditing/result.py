@@ -11,6 +11,7 @@ from unrot.auditing.contrast import Contrast
 from unrot.auditing.harm import Harm
 from unrot.auditing.verdict import Verdict
 from unrot.core.wording import count, dollars, percent
+from unrot.dialects.wire import plain
 from unrot.traffic.savings import Savings
 
 KINDS = {
@@ -56,7 +57,7 @@ class LoggedRun:
     gave_up: bool  # in its last reply
     first_tokens: int = 0
     outcome: float | None = None  # from 0 for failure to 1 for success, where the log says
-    _track: tuple[int, ...] = field(repr=False)  # the context's size at even intervals
+    _sizes: tuple[int, ...] = field(repr=False)  # at even intervals
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,18 +178,12 @@ class Audit:
     def to_dict(self) -> dict[str, Any]:
         fields = asdict(self)
         for run in fields["runs"]:
-            del run["_track"]
+            del run["_sizes"]
         if self.sweep:
             choice = self.sweep.choice
             fields["sweep"] |= {"summary": self.sweep.summary, "choice": choice and choice.budget}
         said = {"evidence": OBSERVATIONAL, "simulated": self.simulated}
-        return dict(_listed_tuples(fields | said))
-
-
-def _listed_tuples(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _listed_tuples(item) for key, item in value.items()}
-    return [_listed_tuples(item) for item in value] if isinstance(value, tuple) else value
+        return dict(plain(fields | said))
 
 
 def subject(audit: Audit) -> str:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from unrot.auditing.billed import billed_savings
-from unrot.auditing.known import Known
+from unrot.auditing.known import KnownModel
 from unrot.auditing.next_step import next_step
 from unrot.auditing.page import write_audit
 from unrot.auditing.replay import Replayer, RunReplay
@@ -33,7 +33,7 @@ _NO_CACHE_PRICES = (
 
 def audit_logs(
     paths: Sequence[str | os.PathLike[str]],
-    known: Known,
+    known: KnownModel,
     *,
     strategy: str | None,
     budgets: Sequence[int] | None,
@@ -62,7 +62,7 @@ def audit_logs(
         raise InputError(
             " ".join([f"{logs[0].path} holds no model calls.", *warnings[:1], READABLE])
         )
-    warnings[:0] = [*known.doubts(totals.models), *(replayer.warnings() if replayer else ())]
+    warnings[:0] = [*known.warnings(totals.models), *(replayer.warnings() if replayer else ())]
     replay = replayer.result() if replayer else None
     savings = billed_savings(logs, known, warnings)
     sweep = None
@@ -80,7 +80,7 @@ def audit_logs(
     return result
 
 
-def _manage_step(known: Known, strategy: str | None, warnings: list[str]) -> Manage | None:
+def _manage_step(known: KnownModel, strategy: str | None, warnings: list[str]) -> Manage | None:
     """What to replay the logs under, if anything."""
     if strategy is None and known.policy is None:
         return None

@@ -5,15 +5,15 @@ from __future__ import annotations
 from array import array
 from collections.abc import Callable
 
-from unrot.auditing.faults import FaultWatch
-from unrot.auditing.makeup import Makeup, parts_of
+from unrot.auditing.composition import Composition, parts_of
+from unrot.auditing.faults import FaultTracker
 from unrot.auditing.replay import RunReplay
 from unrot.auditing.result import Limit, LoggedRun
 from unrot.auditing.totals import Totals
 from unrot.traffic.events import STANDING, Compaction, Event, Outcome, Response, Rewind
 from unrot.traffic.signals import declines
 
-_TRACK_POINTS = 48
+_CHART_POINTS = 48
 
 # From the model's name and the window that the log gives.
 FindLimit = Callable[[str, int | None], Limit | None]
@@ -32,8 +32,8 @@ class RunTracker:
         self._totals = totals
         self._find_limit = find_limit
         self._replay = replay
-        self._makeup = Makeup(totals.makeup)
-        self._faults = FaultWatch(totals.trends)
+        self._composition = Composition(totals.composition)
+        self._faults = FaultTracker(totals.trends)
         self._sizes = array("q")
         self._model = self._passed_time = ""
         self._limit: int | None = None
@@ -49,24 +49,24 @@ class RunTracker:
         size = 0
         if isinstance(event, Response):
             reported = event.usage.context_tokens if event.usage else None
-            size = self._makeup.send(reported, counted=event.counted)
+            size = self._composition.send(reported, counted=event.counted)
             if event.counted:
                 self._call(event, size)
         if self._replay:
-            self._replay.add(event, size, self._makeup.logged)
+            self._replay.add(event, size, self._composition.logged)
         if isinstance(event, Compaction):
             self._compactions += 1
-            self._makeup.clear(keep=STANDING)
+            self._composition.clear(keep=STANDING)
             self._faults.end_stretch()
         elif isinstance(event, Rewind):
-            self._makeup.rewind(event.events)
+            self._composition.rewind(event.events)
         else:
-            self._makeup.add(parts_of(event))
+            self._composition.add(parts_of(event))
 
     def close(self) -> None:
         if self._replay:
             self._replay.close(self._outcome)
-        self._makeup.clear()
+        self._composition.clear()
         self._faults.end_stretch()
         if not (sizes := self._sizes):
             return
@@ -75,7 +75,7 @@ class RunTracker:
         if len(sizes) == 1 and self._declined is not None:
             event = "got no answer, or one that declines"
             self._totals.contrasts.add("single calls", event, sizes[0], self._declined)
-        stride = -(-len(sizes) // _TRACK_POINTS)
+        stride = -(-len(sizes) // _CHART_POINTS)
         self._totals.keep(
             LoggedRun(
                 name=self._name,
@@ -93,7 +93,7 @@ class RunTracker:
                 tool_errors=self._faults.tool_errors,
                 gave_up=self._faults.gave_up,
                 outcome=self._outcome,
-                _track=tuple(max(sizes[at : at + stride]) for at in range(0, len(sizes), stride)),
+                _sizes=tuple(max(sizes[at : at + stride]) for at in range(0, len(sizes), stride)),
             )
         )
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from statistics import median
 
-from unrot.auditing.known import Known
+from unrot.auditing.known import KnownModel
 from unrot.auditing.replay import Replayer, RunReplay
 from unrot.auditing.result import BudgetReplay, LoggedRun, Sweep
 from unrot.auditing.runs import RunTracker
@@ -31,7 +31,11 @@ def usual_budgets(runs: Sequence[LoggedRun]) -> list[int]:
 
 
 def sweep_budgets(
-    logs: Sequence[Log], budgets: Sequence[int], manage: Manage, known: Known, warnings: list[str]
+    logs: Sequence[Log],
+    budgets: Sequence[int],
+    manage: Manage,
+    known: KnownModel,
+    warnings: list[str],
 ) -> Sweep:
     """Reads the logs once more, for all the budgets together."""
     known = replace(known, effective_length=None, policy=None)  # only the budget may limit

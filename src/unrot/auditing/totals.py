@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from unrot.analysis.trend import Trend
+from unrot.auditing.composition import Part
 from unrot.auditing.contrast import Contrasts
-from unrot.auditing.makeup import Part
 from unrot.auditing.result import Audit, Limit, LoggedRun, Replay
 from unrot.auditing.verdict import Trends
 from unrot.core.wording import count
@@ -24,7 +24,7 @@ class Totals:
         self.textless_steps = 0
         self.models: Counter[str] = Counter()
         self.limits: dict[Limit, None] = {}
-        self.makeup: Counter[Part] = Counter()
+        self.composition: Counter[Part] = Counter()
         self.contrasts = Contrasts()
         self.trends = Trends()
         self._runs = self._tool_calls = self._runs_past = self._steps_past = 0
@@ -47,21 +47,23 @@ class Totals:
 
     def result(self, *, files: int, replay: Replay | None, warnings: Sequence[str]) -> Audit:
         kinds: Counter[str] = Counter()
-        for (kind, _), tokens in self.makeup.items():
+        for (kind, _), tokens in self.composition.items():
             kinds[kind] += tokens
-        ruling = self.trends.result()
+        trends = self.trends.result()
         return Audit(
-            verdict=ruling.verdict,
-            summary=ruling.summary,
+            verdict=trends.verdict,
+            summary=trends.summary,
             steps=self.steps,
             run_count=self._runs,
             files=files,
             tool_calls=self._tool_calls,
             input_tokens=self.tokens,
             models={model or "unknown": calls for model, calls in self.models.most_common()},
-            signals=ruling.signals,
+            signals=trends.signals,
             context={kind: tokens for kind, tokens in kinds.most_common() if tokens > 0},
-            tool_results={tool: tokens for (_, tool), tokens in self.makeup.most_common() if tool},
+            tool_results={
+                tool: tokens for (_, tool), tokens in self.composition.most_common() if tool
+            },
             limits=tuple(self.limits),
             runs_past_limit=self._runs_past,
             steps_past_limit=self._steps_past,
@@ -69,7 +71,7 @@ class Totals:
             runs=self.largest_runs(),
             replay=replay,
             contrasts=self.contrasts.result(),
-            warnings=(*self._warnings(ruling.signals["tool_errors"]), *warnings),
+            warnings=(*self._warnings(trends.signals["tool_errors"]), *warnings),
         )
 
     def _warnings(self, errors: Trend) -> Iterator[str]:

@@ -22,7 +22,7 @@ Verdict = Literal["rot", "no_rot", "insufficient_data"]
 
 
 @dataclass(frozen=True, slots=True)
-class Ruling:
+class TrendVerdict:
     verdict: Verdict
     summary: str
     signals: dict[str, Trend]
@@ -38,7 +38,7 @@ class Trends:
         if signal == "tool_errors":
             self._errors_to_the_end.add(*stretch)
 
-    def result(self) -> Ruling:
+    def result(self) -> TrendVerdict:
         signals = {signal: test.result() for signal, test in self._tests.items()}
         errors, to_the_end = signals["tool_errors"], self._errors_to_the_end.result()
         only_at_the_end = errors.finding != "rises" and to_the_end.finding == "rises"
@@ -47,22 +47,22 @@ class Trends:
         if rising := {SIGNALS[s]: t for s, t in signals.items() if t.finding == "rises"}:
             changes = listed([f"{name} {_change(trend)}" for name, trend in rising.items()])
             growth = _growth(next(iter(rising.values())))
-            return Ruling("rot", f"Signs of rot. Within runs, {changes} {growth}.", signals)
+            return TrendVerdict("rot", f"Signs of rot. Within runs, {changes} {growth}.", signals)
         if only_at_the_end:
             said = (
                 "Cannot tell. Tool errors rise clearly only when the last calls of runs are "
                 "counted. That may be rot, or runs that stop because they fail."
             )
-            return Ruling("insufficient_data", said, signals)
+            return TrendVerdict("insufficient_data", said, signals)
         if not errors.observed and not signals["giving_up"].events:
             said = (
                 "Not enough data to tell. No tool results were recognised and no reply gave up, so "
                 "these logs show no faults to follow. `unrot measure --traffic` needs none."
             )
-            return Ruling("insufficient_data", said, signals)
+            return TrendVerdict("insufficient_data", said, signals)
         main = "tool_errors" if errors.observed else "giving_up"
         verdict: Verdict = "no_rot" if signals[main].finding == "flat" else "insufficient_data"
-        return Ruling(verdict, _no_rise(SIGNALS[main], signals[main]), signals)
+        return TrendVerdict(verdict, _no_rise(SIGNALS[main], signals[main]), signals)
 
 
 def _no_rise(name: str, trend: Trend) -> str:

@@ -52,7 +52,7 @@ class Runner:
         if self._progress:
             self._progress.expect(cell.recipe.length for cell in cells)
 
-    async def run(self, cells: Iterable[Cell]) -> None:
+    async def run(self, cells: Iterable[Cell], *, reuse: bool = True) -> None:
         """After a failure or a Ctrl-C, replies that are already on their way are still stored."""
         groups = families(cells) if self.meter.backend.caches else ([cell] for cell in cells)
         running: set[asyncio.Task[None]] = set()
@@ -62,7 +62,7 @@ class Runner:
                 await free.acquire()
                 if self._failure:
                     break
-                task = asyncio.create_task(self._guarded(self._run_family(family)))
+                task = asyncio.create_task(self._guarded(self._run_family(family, reuse)))
                 running.add(task)
                 task.add_done_callback(running.discard)
                 task.add_done_callback(lambda _: free.release())
@@ -84,9 +84,9 @@ class Runner:
         except Exception as error:
             self._fail(error)
 
-    async def _run_family(self, family: list[Cell]) -> None:
+    async def _run_family(self, family: list[Cell], reuse: bool) -> None:
         jobs = [(cell, cell.build()) for cell in family if cell.id not in self.ran]
-        jobs = [job for job in jobs if not self._reuse(*job)]
+        jobs = [job for job in jobs if not (reuse and self._reuse(*job))]
         for stage in stages(jobs) if len(jobs) > 1 else [jobs]:
             if not self._failure:
                 await asyncio.gather(*(self._guarded(self._run_cell(*job)) for job in stage))

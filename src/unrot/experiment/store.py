@@ -37,12 +37,14 @@ class Manifest(BaseModel, defer_build=True):
 
 
 class Store:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, probes_file: Path | None = None) -> None:
+        """With `probes_file`, `path` is a single file whatever its name."""
         self.path = path
-        self.is_single_file = path.suffix.lower() == ".jsonl" and not path.is_dir()
+        is_jsonl = path.suffix.lower() == ".jsonl" and not path.is_dir()
+        self.is_single_file = is_jsonl or probes_file is not None
         self.trials_file = path if self.is_single_file else path / "trials.jsonl"
         self.report_file = None if self.is_single_file else path / "report.html"
-        self._probes_file = path if self.is_single_file else path / "probes.jsonl"
+        self._probes_file = probes_file or (path if is_jsonl else path / "probes.jsonl")
         self._manifest_file = None if self.is_single_file else path / "manifest.json"
         self._write_error: RunStopped | None = None
         self.journal = Journal(self._open_journal)

@@ -36,7 +36,7 @@ class Remaining:
             setup = by_name.get(row.run_name)
             if setup is None or row.model_id != sweep.model_id or row.status != "ok":
                 continue
-            if not self._is_of(row, setup):
+            if not self._is_same_config(row, setup):
                 others += 1
                 continue
             place = row.context_length, row.target_depth_percent, row.seed
@@ -69,7 +69,7 @@ class Remaining:
         prompt = [recipe.length, recipe.depth, self._task.puzzle_of(recipe).expected]
         return Cell(arm, recipe, number(*prompt, *filter(None, [self._task.start_of(recipe)])))
 
-    def _is_of(self, row: NiahRow, setup: Setup) -> bool:
+    def _is_same_config(self, row: NiahRow, setup: Setup) -> bool:
         if row.config_digest != self._sample.config_digest:
             return False
         if row.unrot is None:

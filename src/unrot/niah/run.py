@@ -39,7 +39,7 @@ _LENGTHS = "Lengths are niah's: tokens of haystack in cl100k_base, without needl
 
 async def forecast_sweep(sweep: NiahSweep) -> Forecast:
     async with _open(sweep) as session:
-        return await dry_run(_Job(sweep, session, lambda trial: None, lambda warning: None))
+        return await dry_run(_NiahJob(sweep, session, lambda trial: None, lambda warning: None))
 
 
 async def run_sweep(
@@ -47,7 +47,7 @@ async def run_sweep(
 ) -> tuple[Result, int]:
     """The result and the number of new rows. `warn` gets the warnings before the first call."""
     async with _open(sweep) as session:
-        return await carry_out(_Job(sweep, session, on_cell, warn))
+        return await carry_out(_NiahJob(sweep, session, on_cell, warn))
 
 
 def _open(sweep: NiahSweep) -> AbstractAsyncContextManager[Session]:
@@ -56,7 +56,7 @@ def _open(sweep: NiahSweep) -> AbstractAsyncContextManager[Session]:
     return open_session(sweep.settings, least_backoff=sweep.config.runner.sleep_between_seconds)
 
 
-class _Job(Job[None, tuple[Result, int]]):
+class _NiahJob(Job[None, tuple[Result, int]]):
     asks_first = shows_progress = False  # as in niah, which prints a line for each cell
 
     def __init__(
@@ -67,9 +67,8 @@ class _Job(Job[None, tuple[Result, int]]):
         warn: Callable[[str], None],
     ) -> None:
         task, haystack = cast(NiahTask, opened.groups[0][0].task), _haystack(sweep, opened.inputs)
-        haystack.longest = max(sweep.config.sweep.lengths)
         task.use_haystack(haystack)
-        _check(sweep, task, haystack)
+        _warn_of_weak_prompts(sweep, task, haystack)
         arms = [replace(arm, setup=_setup(sweep, arm.setup, haystack)) for arm in opened.groups[0]]
         address = opened.meter.backend.settings.get("base_url")
         self._store = NiahStore(
@@ -95,11 +94,11 @@ class _Job(Job[None, tuple[Result, int]]):
 
     async def run(self, runs: Sequence[Run]) -> None:
         session, runner = self._session, runs[0].runner
-        runner.ledger.done.clear()  # niah's own fields say what is done, since its rows lack ours
         for warning in session.warnings() if self.needs_models() else ():
             self._warn(warning)
         try:
-            await runner.run(self._remaining())
+            # niah's own fields say what is done, since its rows lack ours.
+            await runner.run(self._remaining(), reuse=False)
         except BudgetExhausted:
             session.inputs.warn(
                 f"The run stopped at its budget of {session.meter.spending.budget}, with cells "
@@ -122,13 +121,13 @@ class _Job(Job[None, tuple[Result, int]]):
 
 
 def _haystack(sweep: NiahSweep, inputs: Inputs) -> NiahHaystack:
-    wanted = sweep.config.haystack
+    wanted, longest = sweep.config.haystack, max(sweep.config.sweep.lengths)
     if haystack := open_haystack(wanted.recorded, Decoder(inputs.encoding, inputs.warn)):
-        return haystack
+        return replace(haystack, longest=longest)
     if wanted.path != ESSAYS:
         raise InputError(f"haystack.path: {wanted.path} does not exist. Check the path.")
     inputs.warn(about_missing_essays())
-    return NiahHaystack({"type": FILLER, "instead_of": ESSAYS}, None)
+    return NiahHaystack({"type": FILLER, "instead_of": ESSAYS}, None, longest=longest)
 
 
 def about_missing_essays() -> str:
@@ -138,7 +137,7 @@ def about_missing_essays() -> str:
     )
 
 
-def _check(sweep: NiahSweep, task: NiahTask, haystack: NiahHaystack) -> None:
+def _warn_of_weak_prompts(sweep: NiahSweep, task: NiahTask, haystack: NiahHaystack) -> None:
     axes, longest, warn = sweep.config.sweep, haystack.longest, task.inputs.warn
     if haystack.folder and haystack.repeats:
         warn(f"{haystack.folder} has under {longest:,} tokens, so its text repeats.")

@@ -28,9 +28,7 @@ class NiahStore(Store):
         niah_fields: Callable[[Trial], dict[str, Any]],
         on_cell: Callable[[Trial], None],
     ) -> None:
-        super().__init__(Path("results.jsonl"))  # one file, whatever its name ends in
-        self.path = self.trials_file = path
-        self._probes_file = _probes_file(path)
+        super().__init__(path, _probes_file(path))
         self._niah_fields = niah_fields
         self._failures: dict[str, tuple[str, str]] = {}
         self.written = 0

@@ -118,9 +118,9 @@ def seed_of(recipe: Recipe) -> int | None:
 
 def read_niah_rows(path: Path, broken: list[int]) -> Iterator[NiahRow]:
     """The numbers of the lines that hold no row, or only part of one, are added to `broken`."""
-    with path.open("rb") as lines:
+    with path.open("rb", buffering=1 << 16) as lines:
         # Rows are appended in UTF-8, so a resumed file could not be in another encoding.
-        if (detect_encoding(lines.peek(2000)) or "").startswith(("utf-16", "utf-32")):
+        if (detect_encoding(lines.peek()[:2000]) or "").startswith(("utf-16", "utf-32")):
             raise InputError(f"{path}: this is UTF-16 or UTF-32. Save it as UTF-8.")
         for place, line in enumerate(lines, 1):
             is_whole_and_ours = line.startswith(b'{"format_version"') and line.endswith(b"}\n")

@@ -9,7 +9,7 @@ from unrot.dialects.messages import FRAMING
 from unrot.traffic.events import REWIND_REACH, Input, Response
 
 _COUNTED_WHOLE = 200_000  # characters; a longer text is sampled
-MOST_STRETCH = 1.6  # no tokenizer differs from ours by more
+MOST_TOKEN_RATIO = 1.6  # no tokenizer differs from ours by more
 
 Part = tuple[str, str]  # a kind of content, and for results the tool
 
@@ -37,7 +37,7 @@ def parts_of(event: Input | Response) -> list[tuple[Part, int]]:
     return parts
 
 
-class Makeup:
+class Composition:
     """Logged text is counted offline, and scaled to the size that the provider reported."""
 
     def __init__(self, totals: Counter[Part]) -> None:
@@ -63,7 +63,7 @@ class Makeup:
         if counted:
             hidden = self.hidden or 0
             room = reported - hidden if reported >= hidden else reported
-            scale = min(room / max(self.logged, 1), MOST_STRETCH)
+            scale = min(room / max(self.logged, 1), MOST_TOKEN_RATIO)
             self._sent += scale
             self._totals["not_logged", ""] += round(reported - scale * self.logged)
         return reported
