@@ -203,7 +203,7 @@ def test_the_providers_compaction_replaces_what_came_before():
     summary = {"role": "assistant", "content": [{"type": "compaction", "content": "A cat."}]}
     after = [{"role": "user", "content": "Sure?"}, {"role": "assistant", "content": "Yes."}]
     [run] = audit_rows([[*MIXED, summary, *after]]).runs
-    assert run.compactions == 1 and run._track[-1] < 30
+    assert run.compactions == 1 and run._sizes[-1] < 30
 
 
 def with_usage(**usage):

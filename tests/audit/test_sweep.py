@@ -76,6 +76,22 @@ def test_the_next_step_runs_for_a_single_conversation():
     assert unrot(*shlex.split(re.search("`unrot (measure .*?)`", step)[1])).code == 0
 
 
+def test_no_command_is_printed_that_would_refuse_so_few_logs(shared_data):
+    swept = unrot("audit", shared_data / "agent-logs/swe-agent", "--sweep", "--json").json
+    assert swept["sweep"]["choice"]  # but tune would find only 3 items
+    assert unrot(*shlex.split(re.search("`unrot (measure .*?)`", swept["next_step"])[1])).code == 0
+
+
+def test_one_call_is_too_little_for_any_experiment():
+    step = audit_rows([{"prompt": "Hello?", "response": "Hi."}]).next_step
+    assert step.startswith("Log more conversations")
+
+
+def test_the_next_step_keeps_the_encoding():
+    step = unrot("audit", save("a.jsonl", runs(2)), "--encoding", "cp1250", "--json").json
+    assert "--encoding cp1250" in step["next_step"]
+
+
 def test_short_and_long_single_calls_are_compared_as_an_observation():
     rows = [
         {"prompt": f"{n} " + "word " * 20 * n, "reply": "I don't know." if n > 45 else "Lyon."}

@@ -73,7 +73,8 @@ def audit_logs(
         warnings.insert(0, _NO_CACHE_PRICES)
     result = totals.result(files=len(logs), replay=replay, warnings=warnings)
     result = replace(result, savings=savings, sweep=sweep)
-    result = replace(result, next_step=next_step(result, paths, known))
+    step = next_step(result, paths, known, encoding, totals.steps - totals.textless_steps)
+    result = replace(result, next_step=step)
     if page:
         with explained("write", page):
             write_audit(result, page)

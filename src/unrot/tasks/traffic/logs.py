@@ -21,7 +21,7 @@ from unrot.core.tokens import Tokenizer
 from unrot.core.wording import Housekeeping, count
 from unrot.dialects.messages import FRAMING
 from unrot.dialects.wire import decode
-from unrot.formats.text import read_text
+from unrot.formats.text import Decoder, read_text
 from unrot.traffic.conversations import Conversation, sample_logs
 from unrot.traffic.schemas import infer_schemas, read_schemas
 from unrot.traffic.values import values_in, values_passed
@@ -132,7 +132,7 @@ def guessable_values(inputs: Inputs) -> frozenset[str]:
 
 def _load(inputs: Inputs, source: TrafficSource) -> list[Logged]:
     redact = _redactor(source.redact) if source.redact else None
-    given = _given_tools(source) if source.tools else None
+    given = _given_tools(source, inputs) if source.tools else None
     warnings: list[str] = []
     sample = sample_logs([source.path], warnings, inputs.encoding)
     conversations = sample.conversations()
@@ -157,8 +157,9 @@ def _load(inputs: Inputs, source: TrafficSource) -> list[Logged]:
     return logs
 
 
-def _given_tools(source: TrafficSource) -> tuple[Tool, ...]:
-    if tools := read_schemas(read_text(source.tools or "")):
+def _given_tools(source: TrafficSource, inputs: Inputs) -> tuple[Tool, ...]:
+    decoder = Decoder(inputs.encoding, inputs.warn)
+    if tools := read_schemas(read_text(source.tools or "", decoder=decoder)):
         return tools
     raise InputError(f"--tools: {source.tools} is not a JSON list of tool schemas with names.")
 
