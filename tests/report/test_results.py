@@ -11,6 +11,7 @@ from tests.support.cli import unrot
 from tests.support.trials import grid, perfect, rotting, setup, trial
 from unrot.api.results import load_results, load_trials, write_report
 from unrot.core.errors import InputError
+from unrot.results.loading import read_results
 
 X = setup()
 CHROMA = "approximate_input_length,needle_depth,question,answer,output,llm_judge_output\n"
@@ -177,6 +178,21 @@ def test_results_in_utf16_are_refused_rather_than_half_read():
     Path("a.jsonl").write_text(f"{json.dumps(niah())}\n" * 2, encoding="utf-16")
     with pytest.raises(InputError, match="Save it as UTF-8"):
         load_results("a.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("error", "limit"),
+    [
+        ("This model's maximum context length is 8192 tokens.", 8192),
+        ("prompt is too long: 210000 tokens > 200000 maximum", 200_000),
+        ("The input token count (9000) exceeds the maximum number of tokens allowed (8192).", 8192),
+        ("Your input exceeds the context window of this model.", None),
+    ],
+)
+def test_any_servers_overflow_in_niahs_rows_is_not_taken_for_a_failure(error, limit):
+    row = niah() | {"status": "error", "error": error, "response": None, "score": None}
+    [found] = read_results([save("a.jsonl", [row])], [])
+    assert (found.outcome, found.limit) == ("overflow", limit)
 
 
 def test_a_report_reads_another_tools_results_in_the_encoding_given():

@@ -28,8 +28,8 @@ def next_step(
     reading = ["--encoding", encoding] if encoding else []
     has_history = audit.steps > 2 * audit.run_count
     if has_history and not (audit.sweep or audit.replay):
-        command = shlex.join(["unrot", "audit", *named, *reading, *_pricing(known), "--sweep"])
-        return f"See what each budget would save, and what it would remove: `{command}`."
+        sweep = shlex.join(["unrot", "audit", *named, *reading, *_pricing(known), "--sweep"])
+        return f"See what each budget would save, and what it would remove: `{sweep}`."
     inputs = Inputs(traffic=TrafficSource(Path(named[0])), encoding=encoding)
     one_path = " It reads one path, so put the logs in one folder to use them all."
     for aim, command, task, fewest_items in _experiments(audit) if calls_with_prompts else ():

@@ -11,12 +11,11 @@ from email.utils import parsedate_to_datetime
 
 from unrot.core.errors import (
     CallFailed,
-    ContextOverflow,
     ProviderUnusable,
     TransientError,
     UnrotError,
 )
-from unrot.core.overflow import OVERFLOW
+from unrot.core.overflow import OVERFLOW, overflow_error
 from unrot.dialects.wire import Json, count_at, decode, dig, text_at
 from unrot.models.wire import Response
 
@@ -25,27 +24,10 @@ _LONGEST_MESSAGE = 400
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
-    joined = "|".join(patterns).replace("#", r"(\d+(?:,\d{3})*)")  # "#" stands for a number
-    return re.compile(joined, re.IGNORECASE)
+    return re.compile("|".join(patterns), re.IGNORECASE)
 
 
 _OVER_ALLOWANCE = _any_of(r"request too large")
-_LIMIT = _any_of(
-    r"n_ctx\W{1,4}#",
-    r"(?:context|prompt|model|allowed|allowed input) (?:length|size|window) "
-    r"(?:is only |is |of only |of |\()#",
-    r"(?:configured limit of|limit for this model is|cannot exceed|token limit:|must be <=) #",
-    r"input length should be \[\d+, #\]|count of \d+ exceeds the limit of #|Max Input Tokens=#",
-    r"> # maximum|\+ \d+ > #|tokens allowed \(?#|# maximum context length|\bLimit #, Requested",
-)
-_SENT = _any_of(
-    r"prompt token count of #|Max Input Tokens=\d+, Got=#",
-    r"n_prompt_tokens\W{1,4}#|\(# in (?:the messages|your prompt)|\(# of text input",
-    r"(?:resulted in|request has|contains(?: at least)?|passed) # (?:input )?tokens",
-    r"(?:too long:|context limit:|- received|Given:|, Requested|keep the first|requested:) #",
-    r"(?:token count|input length|the input|request|prompt) \((?:length )?#",
-)
-_SENT_WITH_OUTPUT = _any_of(r"requested (?:about )?# tokens")
 _NO_QUOTA = _any_of(
     r"insufficient_quota|credit_balance_exhausted|spend_limit_(?:exceeded|reached)",
     r"billing_not_active|billing_hard_limit|billing_error|credit balance is too low",
@@ -92,9 +74,11 @@ class FaultReader:
         status = _inner_status(body) if response.status == 200 else response.status
         said = f"{self.where} answered {response.status}: {self.quote(response.text)}"
         if status in (413, 429) and _OVER_ALLOWANCE.search(body):
-            return _overflow(f"One prompt is more than the account or server allows. {said}", body)
+            return overflow_error(
+                f"One prompt is more than the account or server allows. {said}", body
+            )
         if status == 413 or (status != 429 and OVERFLOW.search(body)):
-            return _overflow(said, body)
+            return overflow_error(said, body)
         if status == 402 or _NO_QUOTA.search(body):
             return ProviderUnusable(f"{said}\nThe quota or credit is spent; check the account.")
         if _FINAL.search(body) or (status == 403 and _MODERATED.search(body)):
@@ -152,17 +136,6 @@ def _inner_status(body: str) -> int:
     error = dig(decode(body), "error")
     code = count_at(error, "code") or count_at(error, "status")
     return code if 400 <= code < 600 else 200
-
-
-def _overflow(message: str, body: str) -> ContextOverflow:
-    body = body.replace("\\u003e", ">").replace("\\u003c", "<")  # as Go's JSON writes them
-    sent = _number(_SENT, body) or _number(_SENT_WITH_OUTPUT, body)
-    return ContextOverflow(message, limit=_number(_LIMIT, body), sent=sent)
-
-
-def _number(pattern: re.Pattern[str], body: str) -> int | None:
-    match = pattern.search(body)
-    return int(match[match.lastindex or 0].replace(",", "")) or None if match else None
 
 
 def _retry_after(response: Response) -> float | None:

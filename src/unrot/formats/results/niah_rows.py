@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -118,7 +119,7 @@ def seed_of(recipe: Recipe) -> int | None:
 
 def read_niah_rows(path: Path, broken: list[int]) -> Iterator[NiahRow]:
     """The numbers of the lines that hold no row, or only part of one, are added to `broken`."""
-    with path.open("rb", buffering=1 << 16) as lines:
+    with io.BufferedReader(io.FileIO(path), 1 << 16) as lines:
         # Rows are appended in UTF-8, so a resumed file could not be in another encoding.
         if (detect_encoding(lines.peek()[:2000]) or "").startswith(("utf-16", "utf-32")):
             raise InputError(f"{path}: this is UTF-16 or UTF-32. Save it as UTF-8.")

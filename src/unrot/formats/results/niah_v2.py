@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -12,13 +11,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from unrot.core.overflow import OVERFLOW, overflow_error
 from unrot.core.reply import Usage
 from unrot.core.task import Score
 from unrot.core.trial import Setup, Trial
 from unrot.formats.results.imported import ONE_NEEDLE, Imported, digest, imported_trial, number
 from unrot.formats.results.niah_rows import FILLER, NiahRow, cell_recipe, read_niah_rows
 
-_OVERFLOW = re.compile(r"maximum context length is (\d+)|prompt is too long.*> (\d+)")
 _LEAST_KEPT = 0.75  # of what the run's own ratio of counts predicts
 
 Scorer = Callable[[NiahRow], Score]
@@ -125,10 +124,14 @@ def _continued_as(run: list[NiahRow]) -> dict[str, Setup]:
 
 def _outcome(row: NiahRow, usual_ratio: float, score: Scorer | None) -> dict[str, Any]:
     if row.status == "error" or row.score is None:
-        if overflow := _OVERFLOW.search(row.error or ""):
-            limit = int(overflow[1] or overflow[2])
-            return {"outcome": "overflow", "limit": limit, "detail": row.error}
-        return {"outcome": "error", "detail": row.error or ""}
+        error = row.error or ""
+        if OVERFLOW.search(error):
+            return {
+                "outcome": "overflow",
+                "limit": overflow_error("", error).limit,
+                "detail": error,
+            }
+        return {"outcome": "error", "detail": error}
     value, counted = row.score.value, _counted(row)
     beside = {"metrics": {"niah_score": value}}
     if row.usage and counted and counted < _LEAST_KEPT * usual_ratio:
