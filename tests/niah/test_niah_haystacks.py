@@ -35,8 +35,8 @@ def spliced(text, length, placements):
     snap=st.booleans(),
 )
 def test_slices_equal_splicing_token_ids_and_their_size_is_known(text, length, depth, snap):
-    task, recipe = Multi(snap_to_periods=snap), Recipe(-1, length, depth)
-    task.use_haystack(NiahHaystack({}, text))
+    task = Multi(snap_to_periods=snap).with_haystack(NiahHaystack({}, text))
+    recipe = Recipe(-1, length, depth)
     request = task.build(recipe).request
     placements = task.describe(recipe)["recipe"]["needle_placements"]
     repeated = text * (3 + 8 * length // len(text))

@@ -8,13 +8,12 @@ from pathlib import Path
 
 from rich.console import Console
 from rich.table import Table
-from rich.text import Text
 
 from unrot.attention.shares import PROFILE_BINS, Attention, LengthAttention
 from unrot.core.files import write_file
 from unrot.report.curve_charts import COLOURS, LEFT, LENGTH_CAPTION, RIGHT
 from unrot.report.svg import INK, WIDTH, Axis, Canvas, compact, linear, logarithmic, shorten
-from unrot.report.text import printable
+from unrot.report.terminal import print_line
 
 PLOT_SUFFIXES = (".png", ".svg")
 
@@ -38,16 +37,16 @@ def print_attention(result: Attention, console: Console) -> None:
         table.add_row(_PARTS[part][0], *(f"{row.parts[part].share:.1%}" for row in rows))
     if "evidence" in _present(rows):
         even = (f"{row.parts['evidence'].uniform_share:.1%}" for row in rows)
-        table.add_row("Evidence, were attention even", *even, style="dim")
+        table.add_row("Evidence, at even attention", *even, style="dim")
     scores = ("-" if row.score is None else f"{row.score:.0%} of {row.scored}" for row in rows)
     table.add_row("Accuracy", *scores, style="bold")
-    console.print(Text(printable(f"{result.model} on {result.task}"), "bold"))
+    print_line(console, f"{result.model} on {result.task}", "bold")
     console.print("Share of the answer position's attention, over all heads and layers:\n")
     console.print(table)
     for warning in result.warnings:
-        console.print(Text(printable(f"Warning: {warning}"), "yellow"))
+        print_line(console, f"Warning: {warning}", "yellow")
     if result.plot:
-        console.print(Text(printable(f"\nPlot: {result.plot}")), soft_wrap=True)
+        print_line(console, f"\nPlot: {result.plot}")
 
 
 def write_plot(result: Attention, path: Path) -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from unrot.core.errors import InputError
+from unrot.formats.columns import Line
 from unrot.formats.limits import MAX_CELLS
 from unrot.formats.text import check_office_file, read_bytes
 
@@ -24,12 +25,12 @@ _SECTION = re.compile(rf"(?:{_LITERAL}|[^;])+")
 _LOCAL_DATES = ("mm-dd-yy", "m/d/yy h:mm", "yyyy-mm-dd h:mm:ss", "yyyy-mm-dd hh:mm:ss")
 
 
-def read_sheets(path: Path) -> dict[str, list[tuple[int, list[str]]]]:
-    """The numbered rows that hold anything, for each visible sheet."""
+def read_sheets(path: Path, hidden: list[str] | None = None) -> dict[str, list[Line]]:
+    """The numbered rows that hold anything, for each visible sheet. `hidden` gets the others."""
     check_office_file(path)
     import openpyxl
 
-    sheets: dict[str, list[tuple[int, list[str]]]] = {}
+    sheets: dict[str, list[Line]] = {}
     cells = 0
     data = io.BytesIO(read_bytes(path))
     try:
@@ -37,6 +38,8 @@ def read_sheets(path: Path) -> dict[str, list[tuple[int, list[str]]]]:
             warnings.simplefilter("ignore")  # about styles and extensions that it drops
             for sheet in openpyxl.load_workbook(data, read_only=True, data_only=True).worksheets:
                 if sheet.sheet_state != "visible":
+                    if hidden is not None:
+                        hidden.append(sheet.title)
                     continue
                 sheet.reset_dimensions()  # many programs store a wrong sheet size
                 rows = sheets[sheet.title] = []
@@ -53,15 +56,6 @@ def read_sheets(path: Path) -> dict[str, list[tuple[int, list[str]]]]:
             f"{path}: not a readable workbook ({error}). Open it and save a copy as .xlsx."
         ) from None
     return sheets
-
-
-def hidden_sheets(path: Path) -> list[str]:
-    from openpyxl.reader.excel import ExcelReader
-
-    reader = ExcelReader(io.BytesIO(read_bytes(path)), read_only=True)
-    reader.read_manifest()
-    reader.read_workbook()
-    return [str(sheet.name) for sheet in reader.parser.sheets if sheet.state != "visible"]
 
 
 def shown(value: Any, code: str | None) -> str:

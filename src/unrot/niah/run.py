@@ -66,10 +66,13 @@ class _NiahJob(Job[None, tuple[Result, int]]):
         on_cell: Callable[[Trial], None],
         warn: Callable[[str], None],
     ) -> None:
-        task, haystack = cast(NiahTask, opened.groups[0][0].task), _haystack(sweep, opened.inputs)
-        task.use_haystack(haystack)
+        haystack = _haystack(sweep, opened.inputs)
+        task = cast(NiahTask, opened.groups[0][0].task).with_haystack(haystack)
         _warn_of_weak_prompts(sweep, task, haystack)
-        arms = [replace(arm, setup=_setup(sweep, arm.setup, haystack)) for arm in opened.groups[0]]
+        arms = [
+            replace(arm, task=task, setup=_setup(sweep, arm.setup, haystack))
+            for arm in opened.groups[0]
+        ]
         address = opened.meter.backend.settings.get("base_url")
         self._store = NiahStore(
             sweep.path, lambda trial: sweep.row(task, trial) | {"base_url": address}, self._note

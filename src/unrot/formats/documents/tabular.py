@@ -22,7 +22,7 @@ from unrot.formats.tables import (
     read_table,
 )
 from unrot.formats.text import Decoder, read_text, suffix_of
-from unrot.formats.xlsx import hidden_sheets, read_sheets
+from unrot.formats.xlsx import read_sheets
 
 TABLE_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
 PASSAGE_COLUMNS = (
@@ -42,9 +42,11 @@ def read_tabular(path: Path, source: str, decoder: Decoder) -> tuple[list[Docume
     suffix, notices = suffix_of(path), []
     values: list[Any] = []  # all that the file holds, where rows may be only a part of it
     if suffix in WORKBOOK_SUFFIXES:
-        sheets = {name: [cells for _, cells in rows] for name, rows in read_sheets(path).items()}
+        hidden: list[str] = []
+        visible = read_sheets(path, hidden)
+        sheets = {name: [cells for _, cells in rows] for name, rows in visible.items()}
         values = list(sheets.values())
-        if hidden := hidden_sheets(path):
+        if hidden:
             notices.append(f"its hidden sheets were not read: {', '.join(hidden)}")
     elif suffix in JSON_SUFFIXES:
         values = [value for _, value in read_json_values(path, decoder)]

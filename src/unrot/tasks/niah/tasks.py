@@ -7,7 +7,7 @@ from abc import abstractmethod
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from string import Formatter
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, PrivateAttr
 
@@ -70,8 +70,10 @@ class NiahTask(Task):
     @abstractmethod
     def puzzle(self, rng: random.Random) -> Puzzle: ...
 
-    def use_haystack(self, haystack: NiahHaystack) -> None:
-        self._haystack = haystack
+    def with_haystack(self, haystack: NiahHaystack) -> Self:
+        copy = self.model_copy()
+        copy._haystack = haystack
+        return copy
 
     @property
     def min_length(self) -> int:
