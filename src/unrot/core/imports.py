@@ -47,6 +47,14 @@ def import_object(name: str) -> Any:
         raise InputError(f"{place} defines no {attribute!r}.") from None
 
 
+def name_of(code: Any) -> str:
+    """`module:name` of a function or a class, or else of the object's class. Text stays."""
+    if isinstance(code, str):
+        return code
+    named = code if hasattr(code, "__qualname__") else type(code)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
 def source_digest(code: Any) -> str:
     """Changes when the file that defines `code` does; empty where there is no such file."""
     try:

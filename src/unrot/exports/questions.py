@@ -22,8 +22,8 @@ from unrot.session.session import load_env, model_options, open_inputs, open_spe
 from unrot.session.settings import Settings
 from unrot.tasks.corpus import user_documents
 from unrot.tasks.questions.drafting import (
+    DraftRejected,
     Material,
-    Rejected,
     choose_passages,
     draft_question,
     drafting_request,
@@ -115,7 +115,7 @@ class _Drafter:
                 claimed += 1
                 try:
                     self.file.append(await draft_question(waiting.pop(), self.model, asked))
-                except (Rejected, CallFailed) as reason:
+                except (DraftRejected, CallFailed) as reason:
                     claimed -= 1
                     rejected[str(reason)] += 1
                 except UnrotError as reason:  # the budget, the provider or a full disk

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from unrot.core.backend import Backend
 from unrot.core.errors import InputError
-from unrot.core.imports import import_object, source_digest
+from unrot.core.imports import import_object, name_of, source_digest
 from unrot.core.reply import Strategy
 from unrot.core.task import Inputs, Task, TrafficSource
 from unrot.core.trial import Setup, Sharing
@@ -95,7 +95,7 @@ def _may_read_questions(task: Task) -> bool:
 
 
 def arm_with(bare: Arm, strategy: Strategy, label: str | None) -> Arm:
-    from unrot.strategies.cutting import latest_version
+    from unrot.strategies.versions import latest_version
 
     steps = getattr(strategy, "steps", [strategy])
     from_files = [step for step in steps if ".py:" in str(getattr(step, "name", ""))]
@@ -114,7 +114,7 @@ def as_begun(arms: Sequence[Arm], store: Store) -> list[Arm]:
     """An arm that the run began with version 1 of its strategy goes on with that version."""
     if all(arm.setup.strategy_version == 1 for arm in arms):
         return list(arms)
-    from unrot.strategies.cutting import as_version_1, latest_version
+    from unrot.strategies.versions import as_version_1, latest_version
 
     stored = store.curves()
 
@@ -204,7 +204,7 @@ def _tasks(settings: Settings, inputs: Inputs) -> Iterator[tuple[str, Task, str 
             if isinstance(given, Task):
                 kind = type(given)
                 is_listed = given.name in task_names()
-                name = given.name if is_listed else f"{kind.__module__}:{kind.__qualname__}"
+                name = given.name if is_listed else name_of(kind)
                 options = {**given.model_dump(exclude_defaults=True), **variant}
                 yield name, open_task(kind, inputs, options), None
                 continue

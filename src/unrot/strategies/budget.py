@@ -7,7 +7,7 @@ from dataclasses import replace
 from unrot.core.errors import InputError
 from unrot.core.request import Document, Request
 from unrot.core.tokens import OFFLINE
-from unrot.strategies.cache import content_of, remembered
+from unrot.strategies.cache import cached, content_of
 
 NO_DOCUMENTS = "the request has no documents"
 
@@ -21,7 +21,7 @@ def size_of(request: Request, budget: int = 0) -> int:
     """Tokens in the whole prompt. Exact for short prompts, and wherever it is close to `budget`."""
     if sum([len(document.text) for document in request.documents]) > _LONG_CHARS:
         copies = request.template.count("{context}")
-        context = remembered(
+        context = cached(
             content_of(request.documents),
             ("tokens", request.separator),
             lambda: OFFLINE.count(request.context()),

@@ -27,7 +27,7 @@ def content_of(documents: Sequence[Document]) -> tuple[str, ...]:
     return tuple([d.text for d in documents] + [d.title for d in documents])
 
 
-def remembered(content: tuple[str, ...], purpose: Hashable, make: Callable[[], T]) -> T:
+def cached(content: tuple[str, ...], purpose: Hashable, make: Callable[[], T]) -> T:
     """The value stored for this content and purpose, or else a new one.
 
     The key is the whole content, not a name or a digest, so a caller can only get back what was

@@ -1,4 +1,4 @@
-"""Cuts documents on natural boundaries."""
+"""Cuts documents at headings, paragraphs, lines or sentences."""
 
 from __future__ import annotations
 

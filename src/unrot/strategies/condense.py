@@ -7,7 +7,6 @@ from abc import abstractmethod
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import ClassVar
 
 from unrot.core.errors import ContextOverflow
 from unrot.core.reply import Edit, Model
@@ -17,7 +16,7 @@ from unrot.core.tokens import OFFLINE
 from unrot.strategies.base import Rewrite
 from unrot.strategies.budget import nothing_to_cut, room_for_documents, size_of
 from unrot.strategies.chunks import batches
-from unrot.strategies.inner import Concurrency, each, fault_in
+from unrot.strategies.inner import Concurrency, fault_in, map_concurrently
 from unrot.strategies.passages import question_of
 from unrot.strategies.spans import Span, assemble, describe_gaps
 
@@ -40,7 +39,7 @@ class _Note:
 
 
 class Condenser(Rewrite):
-    cuts_to_budget: ClassVar[bool] = True
+    cuts_to_budget = True
 
     budget: Tokens = 2000
     """The most tokens in the final prompt."""
@@ -70,7 +69,11 @@ class Condenser(Rewrite):
         while size > self.budget and len(rounds) < _MOST_ROUNDS:
             pieces = batches(current, self.piece)
             read = partial(self._read, current, model, room / size)
-            notes = [note for part in await each(read, pieces, self.concurrency) for note in part]
+            notes = [
+                note
+                for part in await map_concurrently(read, pieces, self.concurrency)
+                for note in part
+            ]
             if not rounds:
                 intact = [span for note in notes if note.fault for span in note.spans]
                 dropped = describe_gaps(request.documents, intact)

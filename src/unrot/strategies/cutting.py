@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import re
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from unrot.core.reply import Edit, Strategy
+from unrot.core.reply import Edit, Model
 from unrot.core.request import Request
 from unrot.core.specs import Tokens
 from unrot.core.tokens import OFFLINE
-from unrot.strategies.base import Rewrite, chain
-from unrot.strategies.budget import size_of
+from unrot.strategies.base import Rewrite
+from unrot.strategies.budget import nothing_fits, nothing_to_cut, room_for_documents, size_of
 from unrot.strategies.excerpts import Excerpt, cite, cite_all, origin_of
 from unrot.strategies.layout import Layout
-from unrot.strategies.manage import Manage
-from unrot.strategies.passages import Passages, StructuredPassages, passages_of
-from unrot.strategies.spans import Span, assemble, costs, describe_gaps, merge
+from unrot.strategies.passages import (
+    NO_QUESTION,
+    Passages,
+    StructuredPassages,
+    passages_of,
+    question_of,
+)
+from unrot.strategies.spans import Span, assemble, costs, describe_gaps, merge, whole_spans
 
 CUT_MARK = "[… omitted …]"
 DOCUMENTS_MARK = "[… other documents omitted …]"
@@ -28,12 +34,13 @@ DOCUMENTS_MARK = "[… other documents omitted …]"
 _LONGEST_LEAD = 600  # characters; a wider table header would crowd out its rows
 _VISIBLE = re.compile(r"\S")
 _Writer = Callable[[Sequence[Span]], Request]
+Selection = tuple[Request, list[Span], str]  # what to send, the spans in it, and the reason
 
 
 class CutDocuments(Rewrite):
     """A strategy that keeps some of the documents' text and drops the rest."""
 
-    cuts_to_budget: ClassVar[bool] = True
+    cuts_to_budget = True
 
     budget: Tokens = 2000
     """The most tokens in the whole prompt."""
@@ -45,25 +52,25 @@ class CutDocuments(Rewrite):
     def _options_left_out(self) -> set[str]:
         return {"label", "version", *super()._options_left_out()}
 
-    def _within_budget(self, request: Request) -> tuple[Request, int]:
-        """The request as it would go uncut, and its size. Labels can take it over the budget."""
-        size = size_of(request, self.budget)
-        if not self.label or size > self.budget:
-            return request, size
-        whole = [Span(i, 0, len(document.text), 0) for i, document in enumerate(request.documents)]
-        labelled = self._writer(request)(whole)
-        return labelled, size_of(labelled, self.budget)
+    async def rewrite(self, request: Request, model: Model) -> tuple[Request, Edit]:
+        uncut, before = request, size_of(request, self.budget)
+        if self.label and before <= self.budget:  # labels can take it over the budget
+            everything = whole_spans(request.documents, range(len(request.documents)))
+            uncut = self._writer(request)(everything)
+            before = size_of(uncut, self.budget)
+        if why := self._why_not_cut(request, before):
+            _, edit = self._unchanged(uncut, before, why)
+            return uncut, replace(edit, passages=cite_all(uncut.documents))
+        room = room_for_documents(request, self.budget, self.name)
+        shorter, kept, reason = await self._cut(request, room, model)
+        return shorter, selection_edit(self.name, reason, request, before, shorter, kept)
 
-    def _unchanged(self, request: Request, size: int, why: str) -> tuple[Request, Edit]:
-        _, edit = super()._unchanged(request, size, why)
-        return request, replace(edit, passages=cite_all(request.documents))
+    def _why_not_cut(self, request: Request, size: int) -> str | None:
+        return nothing_to_cut(request, size, self.budget)
 
-    def _edit(
-        self, request: Request, before: int, sent: Request, kept: Sequence[Span], reason: str
-    ) -> Edit:
-        own = [span for span in kept if span.document < len(request.documents)]
-        dropped = describe_gaps(request.documents, own)
-        return Edit(self.name, reason, before, size_of(sent), dropped, cite_all(sent.documents))
+    @abstractmethod
+    async def _cut(self, request: Request, room: int, model: Model) -> Selection:
+        """Keep at most `room` tokens of the documents."""
 
     def _writer(self, request: Request, passages: Passages | None = None) -> _Writer:
         """A function from spans to the request that holds just those, in the order given."""
@@ -88,8 +95,17 @@ class CutDocuments(Rewrite):
         return write
 
 
+def selection_edit(
+    name: str, reason: str, request: Request, before: int, sent: Request, kept: Sequence[Span]
+) -> Edit:
+    """The record of sending only `kept` of the request, whose size was `before`."""
+    own = [span for span in kept if span.document < len(request.documents)]
+    dropped = describe_gaps(request.documents, own)
+    return Edit(name, reason, before, size_of(sent), dropped, cite_all(sent.documents))
+
+
 def marked_template(request: Request, kept: int) -> str:
-    """The mark is not a Document, so that each one that is sent is still one of the caller's."""
+    """The mark goes in the template, so that every document sent is still the caller's."""
     if kept >= len(request.documents) or DOCUMENTS_MARK in request.template:
         return request.template
     return request.template.replace("{context}", f"{{context}}\n\n{DOCUMENTS_MARK}")
@@ -136,28 +152,6 @@ class DropDocuments(Rewrite):
         return {"version", *super()._options_left_out()}
 
 
-_VERSIONED = (CutDocuments, DropDocuments, Manage)
-
-
-def latest_version(strategy: Strategy) -> int:
-    """The highest version among the steps that have one, or 1."""
-    return max((s.version for s in chain(strategy).steps if isinstance(s, _VERSIONED)), default=1)
-
-
-def as_version_1(strategy: Strategy) -> Strategy:
-    """The strategy that the same options made before there were versions."""
-
-    def older(step: Strategy) -> Strategy:
-        if not isinstance(step, _VERSIONED) or "version" in step.model_fields_set:
-            return step
-        return type(step)(
-            **{name: getattr(step, name) for name in step.model_fields_set}, version=1
-        )
-
-    steps = [older(step) for step in chain(strategy).steps]
-    return steps[0] if len(steps) == 1 else chain(*steps)
-
-
 class SelectPassages(CutDocuments):
     """A strategy that ranks passages and keeps the best."""
 
@@ -170,6 +164,10 @@ class SelectPassages(CutDocuments):
             page = min(self.budget // 8, 1000) if self.version > 1 else 0
             vars(self)["chunk"] = max(min(max(self.budget // 3, 64), 400), page)
         return self
+
+    def _why_not_cut(self, request: Request, size: int) -> str | None:
+        no_question = None if question_of(request) else NO_QUESTION
+        return super()._why_not_cut(request, size) or no_question
 
     async def _passages(self, request: Request, room: int) -> Passages:
         """Small enough that any of them fits in the room, with its title and marks."""
@@ -199,16 +197,19 @@ class SelectPassages(CutDocuments):
                 return costs(request, [span])[0]
             return OFFLINE.count(request.separator + write([span]).context())
 
+        left = room
         if self.version > 1 and len(request.documents) > 1:
-            room -= OFFLINE.count(f"\n\n{DOCUMENTS_MARK}")
+            left -= OFFLINE.count(f"\n\n{DOCUMENTS_MARK}")
         kept: list[Span] = []
         for span in ranked:
-            if span.tokens <= room and (cost := cost_of(span)) <= room:
+            if span.tokens <= left and (cost := cost_of(span)) <= left:
                 kept.append(span)
-                room -= cost
-            elif kept and span.tokens <= self.budget // 2 and room < self.budget // 8:
+                left -= cost
+            elif kept and span.tokens <= self.budget // 2 and left < self.budget // 8:
                 break  # what is left would go to whichever passage is shortest, not to a good one
         while True:
+            if ranked and not kept:
+                raise nothing_fits(self.budget, room, self.name)
             shorter = write(sorted(kept) if source_order else kept)
             if not kept or size_of(shorter, self.budget) <= self.budget:
                 return shorter, kept

@@ -1,7 +1,5 @@
 from __future__ import annotations
 
-from typing import ClassVar
-
 from unrot.core.specs import Tokens
 from unrot.strategies.condense import Condenser
 
@@ -11,7 +9,7 @@ _NOTHING = "NOTHING"
 class Delegate(Condenser):
     """Have sub-agents each read a piece in a clean context, and answer from their findings."""
 
-    name: ClassVar[str] = "delegate"
+    name = "delegate"
 
     findings: Tokens = 200
     """The tokens that a sub-agent is asked to keep its report within."""

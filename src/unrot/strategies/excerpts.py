@@ -13,7 +13,7 @@ from unrot.strategies.layout import page_starts
 _SOURCE_FIELDS = ("origin", "source", "file_path", "file_name", "url")
 
 
-class Origin(NamedTuple):
+class SourceRange(NamedTuple):
     document: Document  # as the caller gave it, however many strategies have cut it since
     position: int  # among the caller's documents
     start: int
@@ -25,7 +25,7 @@ class Origin(NamedTuple):
 class Excerpt(Document):
     """Equal to a Document with the same text, title and metadata."""
 
-    origin: Origin | None = field(default=None, repr=False)
+    origin: SourceRange | None = field(default=None, repr=False)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Document) and _fields(self) == _fields(other)
@@ -38,7 +38,9 @@ def _fields(document: Document) -> tuple[object, ...]:
     return document.text, document.title, document.metadata
 
 
-def origin_of(document: Document, position: int, start: int = 0, stop: int | None = None) -> Origin:
+def origin_of(
+    document: Document, position: int, start: int = 0, stop: int | None = None
+) -> SourceRange:
     """Where these characters of a request's document lie in the caller's own documents."""
     stop = len(document.text) if stop is None else stop
     outer = document.origin if isinstance(document, Excerpt) else None
@@ -46,7 +48,7 @@ def origin_of(document: Document, position: int, start: int = 0, stop: int | Non
     if not outer or not document.text.startswith(
         outer.document.text[outer.start : outer.stop], outer.added
     ):
-        return Origin(document, position, start, stop)
+        return SourceRange(document, position, start, stop)
     first, last = (
         min(max(outer.start + offset - outer.added, outer.start), outer.stop)
         for offset in (start, stop)
@@ -54,7 +56,7 @@ def origin_of(document: Document, position: int, start: int = 0, stop: int | Non
     return outer._replace(start=first, stop=last, added=max(outer.added - start, 0))
 
 
-def cite(origin: Origin, number: int) -> Passage:
+def cite(origin: SourceRange, number: int) -> Passage:
     document, position, start, stop, _ = origin
     text, metadata = document.text[start:stop], document.metadata
     page = last_page = None

@@ -4,7 +4,7 @@ import asyncio
 import re
 from dataclasses import replace
 from datetime import date
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -12,12 +12,11 @@ from unrot.core.bm25 import FUNCTION_WORDS, UNSPACED
 from unrot.core.reply import Edit, Model
 from unrot.core.request import Document, Request
 from unrot.strategies.budget import NO_DOCUMENTS, size_of
-from unrot.strategies.cutting import DropDocuments, marked_template
+from unrot.strategies.cutting import DropDocuments, marked_template, selection_edit
 from unrot.strategies.dates import periods_in, read_date, read_dates
 from unrot.strategies.duplicates import find_duplicates
-from unrot.strategies.excerpts import cite_all
 from unrot.strategies.passages import question_of
-from unrot.strategies.spans import Span, assemble, describe_gaps
+from unrot.strategies.spans import assemble, whole_spans
 
 _TODAY = re.compile(r"\btoday(?: is|['’]s date(?: is|:)|:) (\d{4}-\d\d-\d\d)\b", re.IGNORECASE)
 _EXCLUDES = re.compile(
@@ -35,7 +34,7 @@ def _listed(value: object) -> object:
 class Filter(DropDocuments):
     """Drop documents whose metadata the question rules out, and near-duplicates."""
 
-    name: ClassVar[str] = "filter"
+    name = "filter"
 
     by: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ("date", "service")
     """The metadata fields to compare with the question. Letter case does not matter."""
@@ -66,12 +65,10 @@ class Filter(DropDocuments):
             notes.append(f"dropped {len(repeats):,} near-duplicates")
         if len(kept) == len(request.documents):
             return self._unchanged(request, before, "; ".join(notes))
-        whole = [Span(index, 0, len(document.text), 0) for index, document in kept.items()]
+        whole = whole_spans(request.documents, kept)
         template = marked_template(request, len(kept)) if self.version > 1 else request.template
         shorter = replace(request, documents=assemble(request, whole), template=template)
-        dropped = describe_gaps(request.documents, whole)
-        reason, passages = "; ".join(notes), cite_all(shorter.documents)
-        return shorter, Edit(self.name, reason, before, size_of(shorter), dropped, passages)
+        return shorter, selection_edit(self.name, "; ".join(notes), request, before, shorter, whole)
 
     def _by_metadata(
         self, request: Request, question: str

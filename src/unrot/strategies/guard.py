@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import re
-from typing import ClassVar, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
@@ -12,7 +12,7 @@ from unrot.core.specs import Tokens
 from unrot.strategies.base import BaseStrategy, with_edit
 from unrot.strategies.budget import size_of
 from unrot.strategies.functions import Function, call
-from unrot.strategies.inner import Concurrency, each, fault_in
+from unrot.strategies.inner import Concurrency, fault_in, map_concurrently
 from unrot.strategies.spans import Span, assemble
 from unrot.strategies.windows import sliding_windows
 
@@ -28,7 +28,7 @@ class _Blocked(Exception):
 class Guard(BaseStrategy):
     """Screen the input with a classifier, and block the call unless every window is cleared."""
 
-    name: ClassVar[str] = "guard"
+    name = "guard"
 
     classifier: Function | None = None
     """A model, or your own function from a Request to a label. By default the wrapped model."""
@@ -56,7 +56,7 @@ class Guard(BaseStrategy):
                 raise _Blocked(f"blocked at window {number} of {len(windows)}: {why}")
 
         try:
-            await each(clear, list(enumerate(windows, 1)), self.concurrency)
+            await map_concurrently(clear, list(enumerate(windows, 1)), self.concurrency)
         except _Blocked as blocked:
             edit = Edit(self.name, str(blocked), size, 0, ("the whole request",))
             return Reply(_BLOCKED, stop_reason="refusal", edits=(edit,), details={"blocked": True})

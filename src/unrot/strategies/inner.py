@@ -1,4 +1,4 @@
-"""The calls that a strategy makes on its own account."""
+"""A strategy's inner calls: those that it makes besides the one that answers."""
 
 from __future__ import annotations
 
@@ -17,7 +17,9 @@ R = TypeVar("R")
 Concurrency = Annotated[int, Field(ge=1, description="The most inner calls in flight.")]
 
 
-async def each(work: Callable[[T], Awaitable[R]], items: Sequence[T], limit: int) -> list[R]:
+async def map_concurrently(
+    work: Callable[[T], Awaitable[R]], items: Sequence[T], limit: int
+) -> list[R]:
     """Results in order, `limit` at a time. The first failure cancels the rest, and is raised."""
     results: dict[int, R] = {}
     waiting = enumerate(items)

@@ -9,10 +9,10 @@ from threading import Lock
 
 from unrot.core.bm25 import Bm25
 from unrot.core.request import Document, Request
-from unrot.strategies.cache import content_of, count_bytes, remembered
+from unrot.strategies.cache import cached, content_of, count_bytes
 from unrot.strategies.chunks import chunk, chunk_by_layout
 from unrot.strategies.layout import Layout
-from unrot.strategies.routing import Router, name_of, with_parts
+from unrot.strategies.routing import DocumentNames, name_of, with_parts
 from unrot.strategies.spans import Span
 
 NO_QUESTION = "the request has no question to search for"
@@ -60,7 +60,7 @@ class Passages:
     def bm25(self, question: str) -> list[float]:
         return self._words.scores(question)
 
-    def routed(self, question: str, scores: list[float]) -> list[float]:
+    def boosted(self, question: str, scores: list[float]) -> list[float]:
         """The scores, raised in the documents that the question names."""
         return scores
 
@@ -76,7 +76,7 @@ class StructuredPassages(Passages):
         self.layouts = [Layout(document) for document in self._documents]
         super()._build()
         self._headings = Bm25(map(self._heading, self.spans), length_weight=0)
-        self._router = Router(
+        self._names = DocumentNames(
             " ".join([document.title, name_of(document), *layout.headings_at(0)])
             for document, layout in zip(self._documents, self.layouts, strict=True)
         )
@@ -107,8 +107,8 @@ class StructuredPassages(Passages):
         pairs = zip(self._words.scores(asked), self._headings.scores(asked), strict=True)
         return [words + heading for words, heading in pairs]
 
-    def routed(self, question: str, scores: list[float]) -> list[float]:
-        factors = self._router.factors(question)
+    def boosted(self, question: str, scores: list[float]) -> list[float]:
+        factors = self._names.factors(question)
         pairs = zip(self.spans, scores, strict=True)
         return [max(score, score * factors.get(span.document, 1)) for span, score in pairs]
 
@@ -131,7 +131,7 @@ def _indexed(documents: Sequence[Document], size: int, largest_block: int | None
     if largest_block is not None:
         content += tuple([repr(d.metadata) if d.metadata else "" for d in documents])
     purpose = "index", size, largest_block
-    passages = remembered(content, purpose, new)
+    passages = cached(content, purpose, new)
     if passages.build():
         count_bytes(content, purpose, passages, passages.bytes_held())
     return passages

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 from itertools import accumulate
-from typing import ClassVar
 
 from unrot.core.request import Request
 from unrot.core.specs import Tokens
@@ -13,7 +12,7 @@ from unrot.strategies.windows import sliding_windows
 class Prefixes(ClassifyParts):
     """Classify each growing prefix of the documents, as a live monitor would see them."""
 
-    name: ClassVar[str] = "prefixes"
+    name = "prefixes"
 
     step: Tokens = 2000
     """The most tokens that a prefix adds to the one before. Halving it doubles the cost."""

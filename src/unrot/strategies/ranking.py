@@ -68,7 +68,7 @@ class Ranker(Rewrite):
         if self.search:
             return await _search(self.search, request, passages, question)
         scores, note = await self._score(question, passages)
-        order = await asyncio.to_thread(lambda: best_first(passages.routed(question, scores)))
+        order = await asyncio.to_thread(lambda: best_first(passages.boosted(question, scores)))
         spans = [passages.spans[index] for index in order]
         return Ranking(request, spans, len(spans), f"by {self.method}{note}")
 

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar, Literal
+from typing import Literal
 
 from unrot.core.errors import InputError
 from unrot.core.reply import Edit, Model
@@ -18,7 +18,7 @@ from unrot.strategies.spans import assemble
 class Remind(Rewrite):
     """Repeat the instruction at intervals, through the documents and the earlier messages."""
 
-    name: ClassVar[str] = "remind"
+    name = "remind"
 
     every: Tokens = 4000
     """Tokens between reminders."""

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import ClassVar
 
 from pydantic import PositiveInt
 
@@ -17,7 +16,7 @@ from unrot.strategies.spans import assemble, complement
 class Reorder(Ranker):
     """Move the best passages to the two edges of the context, and drop nothing."""
 
-    name: ClassVar[str] = "reorder"
+    name = "reorder"
 
     top: PositiveInt = 10
     """How many passages move. The best goes first and the second best last, and so on inwards."""

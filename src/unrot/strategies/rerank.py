@@ -3,18 +3,17 @@ from __future__ import annotations
 import asyncio
 import math
 import re
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
 from unrot.core.errors import CallFailed
-from unrot.core.reply import Edit, Model
+from unrot.core.reply import Model
 from unrot.core.request import Document, Request
-from unrot.strategies.budget import nothing_fits, nothing_to_cut, room_for_documents
-from unrot.strategies.cutting import SelectPassages
+from unrot.strategies.cutting import Selection, SelectPassages
 from unrot.strategies.functions import call
-from unrot.strategies.inner import Concurrency, each, fault_in
-from unrot.strategies.passages import NO_QUESTION, best_first, question_of
+from unrot.strategies.inner import Concurrency, fault_in, map_concurrently
+from unrot.strategies.passages import best_first, question_of
 
 _RATING = re.compile(r"\W*(?:(?:rating|score|relevance)\W+)?(10|\d)(?: ?/ ?10)?\W*", re.IGNORECASE)
 
@@ -22,7 +21,7 @@ _RATING = re.compile(r"\W*(?:(?:rating|score|relevance)\W+)?(10|\d)(?: ?/ ?10)?\
 class Rerank(SelectPassages):
     """Score each passage together with the question, and keep only the good ones, best first."""
 
-    name: ClassVar[str] = "rerank"
+    name = "rerank"
 
     by: Literal["cross-encoder", "llm"] = "cross-encoder"
     """What scores: a small model in this process, or one call to your model for each passage."""
@@ -32,15 +31,10 @@ class Rerank(SelectPassages):
     """Drop passages that score under this share of the best score."""
     concurrency: Concurrency = 4
 
-    async def rewrite(self, request: Request, model: Model) -> tuple[Request, Edit]:
-        uncut, before = self._within_budget(request)
-        if why := nothing_to_cut(request, before, self.budget):
-            return self._unchanged(uncut, before, why)
-        if not (question := question_of(request)):
-            return self._unchanged(uncut, before, NO_QUESTION)
-        room = room_for_documents(request, self.budget, self.name)
+    async def _cut(self, request: Request, room: int, model: Model) -> Selection:
+        question = question_of(request)
         passages = await self._passages(request, room)
-        words = await asyncio.to_thread(lambda: passages.routed(question, passages.bm25(question)))
+        words = await asyncio.to_thread(lambda: passages.boosted(question, passages.bm25(question)))
         picked = [passages.spans[index] for index in best_first(words)[: self.candidates]]
         rated = await self._score(question, [passages.text(span) for span in picked], model)
 
@@ -49,15 +43,13 @@ class Rerank(SelectPassages):
         scores = [least if score is None else score for score in rated]
         good = [picked[i] for i in best_first(scores) if scores[i] >= least]
         shorter, kept = self._fill(request, passages, good, room, source_order=False)
-        if not kept:
-            raise nothing_fits(self.budget, room, self.name)
         reason = (
             f"kept {len(kept)} of {len(words):,} passages: {len(picked)} went to the {self.by}, "
             f"and {len(good)} passed the cut-off"
         )
         if failed := rated.count(None):
             reason += f", {failed} of them only because they got no readable rating"
-        return shorter, self._edit(request, before, shorter, kept, reason)
+        return shorter, kept, reason
 
     async def _score(self, question: str, texts: list[str], model: Model) -> list[float | None]:
         if self.by == "cross-encoder":
@@ -76,7 +68,7 @@ class Rerank(SelectPassages):
             rating = None if fault_in(reply) else _RATING.fullmatch(reply.text)
             return int(rating[1]) / 10 if rating else None
 
-        ratings = await each(rate, texts, self.concurrency)
+        ratings = await map_concurrently(rate, texts, self.concurrency)
         if all(rating is None for rating in ratings):
             raise CallFailed(
                 f"rerank: the model rated none of {len(texts)} passages with a number from 0 to "

@@ -1,12 +1,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import ClassVar, Literal
+from typing import Literal
 
-from unrot.core.reply import Edit, Model
+from unrot.core.reply import Model
 from unrot.core.request import Request
-from unrot.strategies.budget import nothing_fits, nothing_to_cut, room_for_documents
-from unrot.strategies.cutting import SelectPassages
+from unrot.strategies.cutting import Selection, SelectPassages
 from unrot.strategies.passages import NO_QUESTION, question_of
 from unrot.strategies.ranking import Ranker
 
@@ -22,7 +21,7 @@ _TURNS_SHOWN, _TURN_CHARS = 4, 600
 class Retrieve(Ranker, SelectPassages):
     """Keep the passages that best match the question, in source order."""
 
-    name: ClassVar[str] = "retrieve"
+    name = "retrieve"
 
     query: Literal["question", "llm"] = "question"
     """`llm` makes one short call to your model for words to search for besides the question's."""
@@ -39,26 +38,23 @@ class Retrieve(Ranker, SelectPassages):
             return replace(asked, query="\n\n".join([*_last_turns(whole), asked.query]))
         return super()._with_history(asked, whole)
 
-    async def rewrite(self, request: Request, model: Model) -> tuple[Request, Edit]:
-        uncut, before = self._within_budget(request)
-        store_supplies_all = self.search and not request.documents
-        if not store_supplies_all and (why := nothing_to_cut(request, before, self.budget)):
-            return self._unchanged(uncut, before, why)
-        if not (question := question_of(request)):
-            return self._unchanged(uncut, before, NO_QUESTION)
-        room = room_for_documents(request, self.budget, self.name)
+    def _why_not_cut(self, request: Request, size: int) -> str | None:
+        if self.search and not request.documents:  # the user's store supplies them all
+            return None if question_of(request) else NO_QUESTION
+        return super()._why_not_cut(request, size)
+
+    async def _cut(self, request: Request, room: int, model: Model) -> Selection:
+        question = question_of(request)
         added = await _search_words(request, model) if self.query == "llm" else ""
         passages = await self._passages(request, room)
         ranking = await self._rank(request, passages, f"{question}\n{added}" if added else question)
         shorter, kept = self._fill(
             ranking.request, passages, ranking.spans, room, source_order=True
         )
-        if ranking.spans and not kept:
-            raise nothing_fits(self.budget, room, self.name)
         reason = f"kept the best {len(kept)} of {ranking.total:,} passages {ranking.note}"
         if self.query == "llm":
             reason += f"; the model added {len(added.split())} words to the search"
-        return shorter, self._edit(request, before, shorter, kept, reason)
+        return shorter, kept, reason
 
 
 def _last_turns(request: Request) -> list[str]:

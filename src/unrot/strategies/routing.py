@@ -36,7 +36,7 @@ def with_parts(text: str) -> str:
     return " ".join([text, *(_JOINT.sub(" ", w) for w in _WORD.findall(text) if _JOINT.search(w))])
 
 
-class Router:
+class DocumentNames:
     def __init__(self, names: Iterable[str]) -> None:
         """Documents with equal names, such as the pages of one file, count as one."""
         self._documents: dict[str, list[int]] = defaultdict(list)

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import ClassVar
 
 from unrot.core.reply import Edit, Model
 from unrot.core.request import Request
@@ -12,7 +11,7 @@ from unrot.strategies.budget import size_of
 class Sandwich(Rewrite):
     """Put the instruction at both ends of the context."""
 
-    name: ClassVar[str] = "sandwich"
+    name = "sandwich"
 
     question: bool = True
     """Put the question at both ends too."""

@@ -25,8 +25,13 @@ class Span(NamedTuple):
         return documents[self.document].text[self.start : self.stop]
 
 
+def whole_spans(documents: Sequence[Document], indices: Iterable[int]) -> list[Span]:
+    """One span for each of those documents. Its tokens are not counted."""
+    return [Span(index, 0, len(documents[index].text), 0) for index in indices]
+
+
 def costs(request: Request, spans: Sequence[Span], *, together: bool = False) -> list[int]:
-    """Tokens that each span takes in a prompt. `together`, a run pays for its title once."""
+    """Tokens that each span takes in a prompt. With `together`, neighbours share one title."""
     indices = list({span.document for span in spans})
     titles = (request.documents[index].title for index in indices)
     frames = [request.separator + (title and f"{title}\n") for title in titles]
@@ -74,8 +79,7 @@ def complement(documents: Sequence[Document], spans: Iterable[Span]) -> list[Spa
     """All that the spans leave out, in source order. Its tokens are not counted."""
     merged = merge(sorted(spans))
     untouched = set(range(len(documents))) - {span.document for span in merged}
-    whole = [Span(index, 0, len(documents[index].text), 0) for index in untouched]
-    return sorted([*whole, *_uncovered(documents, merged)])
+    return sorted([*whole_spans(documents, untouched), *_uncovered(documents, merged)])
 
 
 def describe_gaps(documents: Sequence[Document], kept: Iterable[Span]) -> tuple[str, ...]:

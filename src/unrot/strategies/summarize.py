@@ -1,14 +1,12 @@
 from __future__ import annotations
 
-from typing import ClassVar
-
 from unrot.strategies.condense import Condenser
 
 
 class Summarize(Condenser):
     """Replace the documents with summaries, written a piece at a time."""
 
-    name: ClassVar[str] = "summarize"
+    name = "summarize"
 
     focus: bool = True
     """Tell the summariser what the summary is for."""

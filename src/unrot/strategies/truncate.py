@@ -2,29 +2,26 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from itertools import accumulate
-from typing import ClassVar, Literal
+from typing import Literal
 
-from unrot.core.reply import Edit, Model
+from unrot.core.reply import Model
 from unrot.core.request import Request
-from unrot.strategies.budget import nothing_fits, nothing_to_cut, room_for_documents, size_of
+from unrot.strategies.budget import nothing_fits, size_of
 from unrot.strategies.chunks import sentences
-from unrot.strategies.cutting import CutDocuments
+from unrot.strategies.cutting import CutDocuments, Selection
 from unrot.strategies.spans import Span, costs
 
 
 class Truncate(CutDocuments):
     """Cut the documents to size without reading them: the baseline for the other strategies."""
 
-    name: ClassVar[str] = "truncate"
+    name = "truncate"
 
     drop: Literal["head", "tail", "middle"] = "middle"
     """The part to remove."""
 
-    async def rewrite(self, request: Request, model: Model) -> tuple[Request, Edit]:
-        uncut, before = self._within_budget(request)
-        if why := nothing_to_cut(request, before, self.budget):
-            return self._unchanged(uncut, before, why)
-        room = allowance = room_for_documents(request, self.budget, self.name)
+    async def _cut(self, request: Request, room: int, model: Model) -> Selection:
+        allowance = room
         spans = sentences(request.documents, room // 4, at_commas=self.version > 1)
         write = self._writer(request)
         while True:
@@ -34,9 +31,7 @@ class Truncate(CutDocuments):
             shorter = write(kept)
             after = size_of(shorter, self.budget)
             if after <= self.budget:
-                return shorter, self._edit(
-                    request, before, shorter, kept, f"dropped the {self.drop}"
-                )
+                return shorter, kept, f"dropped the {self.drop}"
             excess = after - self.budget
             # Labels can outweigh short documents, and their whole excess would then leave none.
             allowance -= min(excess, max(allowance // 4, 1)) if self.label else excess

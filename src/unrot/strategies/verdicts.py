@@ -17,7 +17,7 @@ from unrot.core.reply import Edit, Model, Reply
 from unrot.core.request import Request
 from unrot.strategies.base import BaseStrategy, with_edit
 from unrot.strategies.budget import NO_DOCUMENTS, size_of
-from unrot.strategies.inner import Concurrency, each
+from unrot.strategies.inner import Concurrency, map_concurrently
 from unrot.strategies.spans import Span, assemble
 
 _CLAUSE_END = re.compile(r"[.,:;!(—]| - ")
@@ -74,7 +74,9 @@ class ClassifyParts(BaseStrategy):
         answers: list[tuple[Reply, int]] = []
         step = self.concurrency if self.flag else max(len(views), 1)  # stop at the first flag
         for start in range(0, max(len(views), 1), step):
-            batch = await each(ask, views[start : start + step] or [()], self.concurrency)
+            batch = await map_concurrently(
+                ask, views[start : start + step] or [()], self.concurrency
+            )
             answers += batch
             if any(self._flags(reply) for reply, _ in batch):
                 break

@@ -3,7 +3,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from functools import partial
 from itertools import accumulate
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
@@ -18,7 +18,7 @@ from unrot.strategies.verdicts import ClassifyParts
 class Windows(ClassifyParts):
     """Classify the documents one sliding window at a time, and combine the verdicts."""
 
-    name: ClassVar[str] = "windows"
+    name = "windows"
 
     size: Tokens = 256
     """The most tokens of documents in a window. Windows begin and end between sentences."""

@@ -14,7 +14,7 @@ from unrot.core.sentences import split_sentences
 from unrot.core.task import Case, Inputs, Placement
 from unrot.core.tokens import CountedDocuments
 from unrot.tasks.questions.copies import find_copy
-from unrot.tasks.questions.evidence import Library
+from unrot.tasks.questions.evidence import Library, check_one_source
 from unrot.tasks.questions.items import Item, name_questions
 
 _SIZED = 20  # items whose median size stands for all
@@ -23,7 +23,7 @@ _LONG = 20_000  # tokens; a shorter prompt is counted again, exactly
 _SIZE_STEP = 4  # ratio between the sizes that the report tells apart
 
 
-class Context(ABC):
+class UnpaddedContext(ABC):
     """The documents that go with each question."""
 
     def __init__(self, inputs: Inputs) -> None:
@@ -53,7 +53,7 @@ class Context(ABC):
         return [item for item in items if id(item) not in left_out]
 
 
-class WholeFiles(Context):
+class WholeFiles(UnpaddedContext):
     """All the documents, or with `only_source` those of the question's own file."""
 
     def __init__(self, inputs: Inputs, library: Library, only_source: bool) -> None:
@@ -98,20 +98,17 @@ class WholeFiles(Context):
             named = (document.metadata.get("source") for document in item.evidence)
             return tuple(dict.fromkeys(filter(None, named)))
         found = library.sources_meant(question.source)
-        if len(found) > 1 and self._only_source:
-            raise InputError(
-                f"{question.place}: {question.source!r} could be {found[0]} or {found[1]}. "
-                "Give its whole path."
-            )
+        if self._only_source:
+            check_one_source(found, question.source, question)
         return tuple(found or [question.source] * bool(library.documents_of(question.source)))
 
     def _count(self, sources: tuple[str, ...] | None) -> tuple[Document, ...]:
         documents = self._library.documents if sources is None else self._read(sources)
         tokenizer = self.inputs.tokenizer
         tokens = sum(tokenizer.count_each([f"{document.render()}\n\n" for document in documents]))
-        return (
-            CountedDocuments.of(documents, tokenizer, tokens) if tokens > _LONG else (*documents,)
-        )
+        if tokens > _LONG:
+            return CountedDocuments.of(documents, tokenizer, tokens)
+        return tuple(documents)
 
     def _read(self, sources: Iterable[str]) -> list[Document]:
         return [document for source in sources for document in self._library.documents_of(source)]
@@ -148,9 +145,8 @@ def _needed_part(item: Item, piece: Document) -> str:
 
 def _depth(documents: Sequence[Document], holder: Document, text: str) -> float:
     sizes = [len(document.render()) for document in documents]
-    before = sum(
-        sizes[: documents.index(holder) if holder in documents else 0]
-    ) + holder.render().index(text)
+    place = documents.index(holder) if holder in documents else 0
+    before = sum(sizes[:place]) + holder.render().index(text)
     return round(100 * before / max(sum(sizes) - len(text), 1), 2)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from unrot.core.request import Document
 from unrot.core.sentences import split_sentences
-from unrot.tasks.questions.index import SAMPLE
+from unrot.tasks.questions.index import sample_of
 
 _LEAST_MARK, _LEAST_SENTENCE_MARK = 8, 24  # bytes; anything shorter recurs by chance
 _EDGE = 60  # letters and digits by which the start and the end of a copy are found
@@ -27,7 +27,7 @@ def fingerprints(texts: Sequence[str], common: set[str]) -> set[str]:
 
 def boilerplate(passages: Sequence[Document]) -> set[str]:
     """Sentences, such as a footer, that so many passages share that they mark no copy."""
-    sample = passages[:: len(passages) // SAMPLE + 1]
+    sample = sample_of(passages)
     counts = Counter(mark for passage in sample for mark in _sentence_marks(passage.text))
     return {mark for mark, count in counts.items() if count > max(3, len(sample) / 20)}
 

@@ -58,7 +58,7 @@ class Material:
     query: str = ""
 
 
-class Rejected(Exception):
+class DraftRejected(Exception):
     """Its argument says why a draft was not kept."""
 
 
@@ -106,17 +106,17 @@ async def draft_question(material: Material, model: Model, asked: set[str]) -> Q
     elif pair := _PAIR.match(reply):
         text, answer = pair["question"], pair["answer"]
     else:
-        raise Rejected("the reply was not a question and an answer")
+        raise DraftRejected("the reply was not a question and an answer")
     answer = answer.lstrip('*" ').rstrip('*".。} ')
     if is_free_text(answer) or is_yes_or_no(answer):
-        raise Rejected("the answer is not a short value")
+        raise DraftRejected("the answer is not a short value")
     passage = next((each for each in material.passages if mentions(each.render(), answer)), None)
     if passage is None:
-        raise Rejected("the answer is not in the passage")
+        raise DraftRejected("the answer is not in the passage")
     if mentions(text, answer) or _POINTS_AT_PASSAGE.search(text):
-        raise Rejected("the question holds its answer, or does not stand alone")
+        raise DraftRejected("the question holds its answer, or does not stand alone")
     if squash(text) in asked:
-        raise Rejected("the question was a repeat")
+        raise DraftRejected("the question was a repeat")
     asked.add(squash(text))
 
     alone = Request(
@@ -132,7 +132,7 @@ async def draft_question(material: Material, model: Model, asked: set[str]) -> Q
         return score_short_answer(case, await model(request)).value == 1
 
     if await is_answered(alone):  # first, since it is the cheaper call
-        raise Rejected("the model answered without the passage")
+        raise DraftRejected("the model answered without the passage")
     if not await is_answered(replace(alone, instruction=INSTRUCTION, documents=(passage,))):
-        raise Rejected("the model did not answer from the passage")
+        raise DraftRejected("the model did not answer from the passage")
     return Question(text, (answer,), (passage.render(),), source=passage.metadata["source"])

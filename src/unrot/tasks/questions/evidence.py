@@ -12,8 +12,10 @@ from pathlib import PurePosixPath
 import numpy as np
 from numpy.typing import NDArray
 
+from unrot.core.errors import InputError
 from unrot.core.request import Document
 from unrot.formats.questions import Question
+from unrot.tasks.corpus import split_passages
 from unrot.tasks.questions.copies import squash
 from unrot.tasks.questions.index import WordIndex, stems
 from unrot.tasks.scoring.matching import fold, forms_of, words
@@ -34,6 +36,18 @@ def is_yes_or_no(answer: str) -> bool:
     return answer != "NO" and any(form.casefold() in ("yes", "no") for form in forms_of(answer))
 
 
+def check_one_source(sources: Sequence[str], name: str, question: Question) -> None:
+    if len(sources) > 1:
+        raise InputError(
+            f"{question.place}: {name!r} could be {sources[0]} or {sources[1]}. "
+            "Give its whole path."
+        )
+
+
+def _parts(path: str) -> tuple[str, ...]:
+    return PurePosixPath(fold(path).replace("\\", "/")).parts
+
+
 @dataclass(frozen=True, slots=True)
 class Found:
     passage: Document
@@ -43,9 +57,9 @@ class Found:
 class Library:
     """The documents, by path and by passage."""
 
-    def __init__(self, documents: Sequence[Document], index: WordIndex) -> None:
+    def __init__(self, documents: Sequence[Document], index: WordIndex | None = None) -> None:
         self.documents = documents
-        self.index = index
+        self.index = index or WordIndex([p for d in documents for p in split_passages(d)])
         self._squashed = cache(squash)
         self._files: dict[str, list[Document]] = defaultdict(list)
         self._origins: dict[str, list[Document]] = defaultdict(list)
@@ -59,7 +73,7 @@ class Library:
             return [path]
         if "\n" in path or len(path) > 1_000:
             return []
-        parts = PurePosixPath(fold(path).replace("\\", "/")).parts
+        parts = _parts(path)
         for start in range(len(parts)):
             if found := self._paths.get(parts[start:]):
                 return found
@@ -67,8 +81,7 @@ class Library:
 
     def sources_meant(self, name: str) -> list[str]:
         """As `sources_named`, but the name may also lack its extension."""
-        parts = PurePosixPath(fold(name).replace("\\", "/")).parts
-        return self.sources_named(name) or self._without_extensions.get(parts, [])
+        return self.sources_named(name) or self._without_extensions.get(_parts(name), [])
 
     def documents_of(self, source: str) -> list[Document]:
         """A file's documents, or else the rows of passages whose own source column says so."""

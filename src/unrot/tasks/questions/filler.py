@@ -12,7 +12,7 @@ from unrot.core.request import Document
 from unrot.core.tokens import Tokenizer
 from unrot.tasks.corpus import Corpus, Passage
 from unrot.tasks.questions.copies import boilerplate, fingerprints, squash
-from unrot.tasks.questions.index import SAMPLE, WordIndex, stems
+from unrot.tasks.questions.index import WordIndex, sample_of, stems
 from unrot.tasks.questions.items import Item
 from unrot.tasks.scoring.matching import fold_for_screening, key_words, mentions
 
@@ -21,7 +21,7 @@ _ON_THE_SUBJECT = 0.3  # share of a question's words, by weight, in a passage th
 _ITEMS_REMEMBERED = 128
 
 
-class Screen:
+class FillerScreen:
     """Keeps out of an item's filler whatever could answer its question."""
 
     def __init__(self, index: WordIndex, own: Sequence[Document], every_mention: bool) -> None:
@@ -73,8 +73,7 @@ class Screen:
 
     @cached_property
     def _sample(self) -> list[tuple[str, str]]:
-        passages = self._index.passages
-        texts = [passage.render() for passage in passages[:: len(passages) // SAMPLE + 1]]
+        texts = [passage.render() for passage in sample_of(self._index.passages)]
         return [(text, fold_for_screening(text)) for text in texts]
 
 
@@ -98,7 +97,7 @@ class _FromTheStart(Corpus):
         return 0
 
 
-class ToppedUp(Corpus):
+class ChainedCorpus(Corpus):
     """A few passages of the user's, then endless others."""
 
     def __init__(self, first: Corpus, rest: Corpus) -> None:

@@ -17,7 +17,7 @@ from unrot.tasks.scoring.matching import MONTHS, fold, key_words, mentions, word
 
 Numbers = NDArray[np.intp]  # of passages, ascending
 
-SAMPLE = 1_000  # passages that say how common a word is
+_SAMPLE = 1_000  # passages
 _STEM = 5  # letters
 _NEARBY_WORDS = 3  # a mention may be this much longer than its value, as a date in words is
 _FUNCTION_WORDS = set(
@@ -30,8 +30,13 @@ def stems(text: str) -> list[str]:
     return sorted({word[:_STEM] for word in words(text) if word not in _FUNCTION_WORDS})
 
 
+def sample_of(passages: Sequence[Document]) -> Sequence[Document]:
+    """Enough passages, evenly spread, to say how common a word or a sentence is."""
+    return passages[:: len(passages) // _SAMPLE + 1]
+
+
 class WordIndex:
-    """It is built when it is first asked."""
+    """An inverted index of stems, which is built on first use."""
 
     most_checked: int | None = 50  # passages that are read in full, for one answer
 
@@ -50,7 +55,7 @@ class WordIndex:
     def weight(self, stem: str) -> float:
         """Higher for a rarer stem."""
         if stem not in self._weights:
-            step = len(self.passages) // SAMPLE + 1
+            step = len(self.passages) // _SAMPLE + 1
             holders = int(np.count_nonzero(self.holding(stem) % step == 0))
             self._weights[stem] = math.log(1 + len(self.passages[::step]) / max(holders, 1))
         return self._weights[stem]
@@ -62,7 +67,7 @@ class WordIndex:
 
     def may_mention(self, value: str) -> NDArray[np.bool_]:
         """A quick first test. It passes every passage that mentions `value`, and few others."""
-        # Numbers and months have several spellings, which the key_words cover.
+        # Numbers and months have several spellings, which the key words cover.
         needed = {word[:_STEM] for word in words(value) if word.isalpha() and word not in MONTHS}
         found = np.zeros(len(self.passages), bool)
         for key_word in key_words(value):
@@ -74,7 +79,7 @@ class WordIndex:
         return found
 
     def mentions(self, number: int, value: str) -> bool:
-        """Splitting text into words is slow, so only the words near each key_word are split."""
+        """Splitting text into words is slow, so only the words near each key word are split."""
         parts = fold(self.passages[number].render()).split()
         reach = len(value.split()) + _NEARBY_WORDS
         return any(

@@ -15,7 +15,7 @@ from unrot.core.wording import Housekeeping
 from unrot.formats.questions import Question
 from unrot.tasks.placing import Fact
 from unrot.tasks.questions.copies import squash
-from unrot.tasks.questions.evidence import Library, is_free_text, is_yes_or_no
+from unrot.tasks.questions.evidence import Library, check_one_source, is_free_text, is_yes_or_no
 from unrot.tasks.questions.meaning import MeaningSearch
 from unrot.tasks.scoring.matching import forms_of, mentions, words
 
@@ -120,12 +120,8 @@ class _ItemMaker:
         text = "\n\n".join(document.render() for document in evidence)
         literal = [a for a in question.answers if not is_yes_or_no(a) and not is_free_text(a)]
         forms = [form for answer in question.answers for form in forms_of(answer)]
-        if (
-            literal
-            and question.evidence
-            and self._padded
-            and not any(mentions(text, f) for f in forms)
-        ):
+        must_state_it = literal and question.evidence and self._padded
+        if must_state_it and not any(mentions(text, form) for form in forms):
             self.remarks[_UNSUPPORTED].append(question)
         if any(mentions(each.text, answer) for each in distractors for answer in literal):
             self.remarks[_DISTRACTOR_ANSWERS].append(question)
@@ -146,11 +142,7 @@ class _ItemMaker:
     def _resolve(self, text: str, question: Question, is_evidence: bool = True) -> Document:
         """A passage as it is, or the file that it names."""
         sources = self._library.sources_named(text)
-        if len(sources) > 1:
-            raise InputError(
-                f"{question.place}: {text!r} could be {sources[0]} or {sources[1]}. "
-                "Give its whole path."
-            )
+        check_one_source(sources, text, question)
         if not sources:
             self._check_is_passage(text, question)
             return Document(text)

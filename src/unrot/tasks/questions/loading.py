@@ -10,7 +10,7 @@ from unrot.core.task import Inputs
 from unrot.formats.questions import COLUMNS, Question, parse_question, read_questions
 from unrot.formats.tables import read_table
 from unrot.formats.text import Decoder
-from unrot.tasks.corpus import split_passages, user_documents, user_passages
+from unrot.tasks.corpus import user_documents, user_passages
 from unrot.tasks.questions.evidence import Library
 from unrot.tasks.questions.index import ScanningIndex, WordIndex
 
@@ -39,8 +39,7 @@ def load_library(inputs: Inputs, columns: Mapping[str, str]) -> Library:
             return Library(user_documents(inputs), ScanningIndex(user_passages(inputs)))
         if inputs.docs or not inputs.questions:
             return Library(user_documents(inputs), WordIndex(user_passages(inputs)))
-        documents = _passages_in(questions, inputs.questions.name)
-        return Library(documents, WordIndex([p for d in documents for p in split_passages(d)]))
+        return Library(_passages_in(questions, inputs.questions.name))
 
     return inputs.shared(f"library {columns}", read)
 

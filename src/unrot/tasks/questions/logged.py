@@ -9,11 +9,10 @@ from collections.abc import Iterator, Sequence
 from unrot.core.errors import InputError
 from unrot.core.request import Document
 from unrot.core.task import Inputs
-from unrot.tasks.corpus import split_passages, user_documents
+from unrot.tasks.corpus import user_documents
 from unrot.tasks.questions.copies import squash
 from unrot.tasks.questions.drafting import Material
 from unrot.tasks.questions.evidence import Library
-from unrot.tasks.questions.index import WordIndex
 from unrot.tasks.traffic.documents import OtherDocuments
 from unrot.tasks.traffic.logs import user_logs
 
@@ -26,10 +25,10 @@ def choose_queries(inputs: Inputs, most: int, seed: int) -> list[Material]:
     """The passages come from --docs or, without it, from the query's own logged prompt."""
     queries = list({squash(query): (query, own) for query, own in _queries(inputs)}.values())
     random.Random(f"drafting/{seed}").shuffle(queries)
-    shared = _library(user_documents(inputs)) if inputs.docs else None
+    shared = Library(user_documents(inputs)) if inputs.docs else None
     chosen = []
     for query, own in queries[:most]:
-        library = shared or _library([Document(text, metadata={"source": ""}) for text in own])
+        library = shared or Library([Document(text, metadata={"source": ""}) for text in own])
         chosen.append(Material(tuple(library.closest(query, _PASSAGES)), query))
     if not chosen:
         fix = "" if inputs.docs else " with its documents. Give those with --docs"
@@ -48,7 +47,3 @@ def _queries(inputs: Inputs) -> Iterator[tuple[str, Sequence[str]]]:
             query, own = next((m.content for m in logged.messages if m.role == "user"), ""), ()
         if 0 < len(query.strip()) <= _LONGEST_QUERY and (own or inputs.docs):
             yield _LABEL.sub("", query.strip()), own
-
-
-def _library(documents: Sequence[Document]) -> Library:
-    return Library(documents, WordIndex([p for d in documents for p in split_passages(d)]))

@@ -9,22 +9,17 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PlainSerializer, model_validator
 
-from unrot.core.imports import import_object
+from unrot.core.imports import import_object, name_of
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Request
 from unrot.core.specs import Tokens
 from unrot.core.task import Case, Recipe, Score
 from unrot.core.traits import Traits
-from unrot.tasks.corpus import (
-    Corpus,
-    generated_corpus,
-    split_passages,
-    user_passages,
-)
+from unrot.tasks.corpus import Corpus, generated_corpus, split_passages, user_passages
 from unrot.tasks.haystack import HaystackTask
-from unrot.tasks.questions.as_is import Context, WholeFiles
+from unrot.tasks.questions.as_is import UnpaddedContext, WholeFiles
 from unrot.tasks.questions.evidence import Library, is_free_text, is_yes_or_no
-from unrot.tasks.questions.filler import Nearest, Screen, ToppedUp
+from unrot.tasks.questions.filler import ChainedCorpus, FillerScreen, Nearest
 from unrot.tasks.questions.items import Item, make_items
 from unrot.tasks.questions.loading import load_library, load_questions
 from unrot.tasks.questions.top_k import Search, TopPassages
@@ -37,13 +32,6 @@ TEMPLATE = "{context}\n\nQuestion: {question}"
 _MAY_ABSTAIN = " If they do not hold the answer, say that it is not stated."
 _ROOM_FOR_ANSWER = 32
 _LEAST_LENGTH, _LENGTH_STEP = 100, 10
-
-
-def _name_of(search: str | Search) -> str:
-    if isinstance(search, str):
-        return search
-    named = search if hasattr(search, "__qualname__") else type(search)
-    return f"{named.__module__}:{named.__qualname__}"
 
 
 class Questions(HaystackTask):
@@ -60,7 +48,7 @@ class Questions(HaystackTask):
     """No padding: send each question's own file, or all the documents."""
     top_k: int | None = Field(None, ge=1)
     """No padding: send this many of each question's ranked passages."""
-    search: Annotated[str | Search, PlainSerializer(_name_of, when_used="json")] | None = None
+    search: Annotated[str | Search, PlainSerializer(name_of, when_used="json")] | None = None
     """Your function that ranks passages for `top_k`, as file.py:name."""
     columns: dict[str, str] = Field(default_factory=dict)
     """The file's own names for our columns, such as {question: query_text}."""
@@ -86,7 +74,7 @@ class Questions(HaystackTask):
         return load_library(self.inputs, self.columns)
 
     @cached_property
-    def _context(self) -> Context | None:
+    def _context(self) -> UnpaddedContext | None:
         """None where prompts are padded."""
         if self.top_k:
             search = import_object(self.search) if isinstance(self.search, str) else self.search
@@ -104,7 +92,7 @@ class Questions(HaystackTask):
 
     @cached_property
     def _filler_corpus(self) -> Corpus:
-        items = self._items
+        items = self._items  # first, so that a fault in the questions is reported in `prepare`
         if self.inputs.docs is not None:
             return super().corpus()
         evidence = dict.fromkeys(whole for item in items for whole in item.evidence)
@@ -114,8 +102,8 @@ class Questions(HaystackTask):
         if not passages:
             return super().corpus()
         if self.shuffle:
-            return ToppedUp(own.shuffled(self.inputs.seed), super().corpus())
-        return ToppedUp(own, generated_corpus(self.inputs))
+            return ChainedCorpus(own.shuffled(self.inputs.seed), super().corpus())
+        return ChainedCorpus(own, generated_corpus(self.inputs))
 
     def corpus(self) -> Corpus:
         return self._filler_corpus
@@ -129,20 +117,14 @@ class Questions(HaystackTask):
         """Each item's question."""
         return [item.question.text for item in self._items]
 
-    @property
-    def as_is_length(self) -> int | None:
-        return self._as_is_length
-
     @cached_property
-    def _as_is_length(self) -> int | None:
+    def as_is_length(self) -> int | None:
         return self._context.typical_length(self._items, self._framed) if self._context else None
 
-    @property
-    def min_length(self) -> int:
-        return _LEAST_LENGTH if self._context else self._min_length
-
     @cached_property
-    def _min_length(self) -> int:
+    def min_length(self) -> int:
+        if self._context:
+            return _LEAST_LENGTH
         requests = (replace(self._request(item), documents=item.hidden) for item in self._items)
         longest = max(self.inputs.tokenizer.count_request(self.frame(r)) for r in requests)
         return max(_LEAST_LENGTH, -(-longest // _LENGTH_STEP) * _LENGTH_STEP)
@@ -152,12 +134,8 @@ class Questions(HaystackTask):
         guessable = sum(any(map(is_yes_or_no, item.question.answers)) for item in self._items)
         return guessable / len(self._items) / 2
 
-    @property
-    def packing(self) -> Literal["never", "optional", "natural"]:
-        return self._packing
-
     @cached_property
-    def _packing(self) -> Literal["never", "optional", "natural"]:
+    def packing(self) -> Literal["never", "optional", "natural"]:
         if self._context or self.filler == "nearest":
             return "never"
         if any(item.question.unanswerable for item in self._items):
@@ -199,35 +177,31 @@ class Questions(HaystackTask):
         )
 
     @cached_property
-    def _screen(self) -> Screen:
+    def _screen(self) -> FillerScreen:
         every_mention = self.inputs.reader_version == 1
-        return Screen(self._library.index, user_passages(self.inputs), every_mention)
+        return FillerScreen(self._library.index, user_passages(self.inputs), every_mention)
 
     def _nearest_to(self, question: str) -> Corpus:
         inputs, passages = self.inputs, self._library.index.passages
         ranked = inputs.shared("nearest", lambda: Nearest(inputs.tokenizer, passages)).to(question)
-        return ranked if inputs.docs else ToppedUp(ranked, generated_corpus(inputs))
+        return ranked if inputs.docs else ChainedCorpus(ranked, generated_corpus(inputs))
 
     async def score(self, case: Case, reply: Reply, judge: Model | None = None) -> Score:
-        strict = score_short_answer(case, reply)
+        score = score_short_answer(case, reply)
         # A reply with none of the gold answer's words may still be another name for it.
         # Likewise, there are more ways to say "not there" than the scorer knows.
-        if strict.unsure or strict.detail == NO_MATCH or (case.unanswerable and not strict.value):
-            strict = await settle(strict, case, reply, judge)
-        if (
-            strict.value == 0
-            and not judge
-            and case.answers
-            and all(map(is_free_text, case.answers))
-        ):
+        if score.unsure or score.detail == NO_MATCH or (case.unanswerable and not score.value):
+            score = await settle(score, case, reply, judge)
+        has_long_answers = case.answers and all(map(is_free_text, case.answers))
+        if score.value == 0 and not judge and has_long_answers:
             self.inputs.warn(
                 "Some answers are whole sentences, which a right reply seldom repeats word for "
                 "word, so they score too low. Shorten them to the value, or add --judge MODEL."
             )
         quoted = [mentions(distractor.text, reply.text) for distractor in case.distractors]
-        if strict.outcome == "wrong" and not strict.unsure and quoted.count(True) == 1:
+        if score.outcome == "wrong" and not score.unsure and quoted.count(True) == 1:
             return Score(0.0, "distractor", detail=f"distractor {quoted.index(True) + 1}")
-        return strict
+        return score
 
     @cached_property
     def _instruction(self) -> str:

@@ -11,14 +11,14 @@ from unrot.core.errors import InputError
 from unrot.core.request import Document, Request
 from unrot.core.sync import run_sync
 from unrot.core.task import Case, Inputs, Placement
-from unrot.tasks.questions.as_is import Context
+from unrot.tasks.questions.as_is import UnpaddedContext
 from unrot.tasks.questions.copies import fingerprints, squash
 from unrot.tasks.questions.items import Item
 
 Search = Callable[[str, int], Any]  # a question and k give passages, best first
 
 
-class TopPassages(Context):
+class TopPassages(UnpaddedContext):
     """From the user's search function, or else from each question's `retrieved` column."""
 
     def __init__(self, inputs: Inputs, k: int, search: Search | None) -> None:
