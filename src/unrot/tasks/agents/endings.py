@@ -11,8 +11,8 @@ from unrot.core.reply import Reply
 from unrot.core.task import Score
 from unrot.tasks.agents.managed import was_stopped
 from unrot.tasks.agents.trails import Trail
+from unrot.tasks.scoring.abstention import refuses
 from unrot.tasks.scoring.matching import fold
-from unrot.tasks.scoring.strict import refuses
 
 _Name = Literal["correct", "confidently_wrong", "unsure", "gave_up", "unfinished"]
 

@@ -17,7 +17,8 @@ from unrot.tasks.agents.rules import Rule, RuleKind, invent_rule
 from unrot.tasks.chats import ChatTurn, as_messages, frame_chat
 from unrot.tasks.drawing import balanced_choice
 from unrot.tasks.filler import generate_document
-from unrot.tasks.scoring.strict import COPIED, copies_context, refuses
+from unrot.tasks.scoring.abstention import refuses
+from unrot.tasks.scoring.rivals import COPIED, copies_context
 from unrot.tasks.sizing import Filler, GeneratedTask, fit, opening
 
 _KINDS: tuple[RuleKind, ...] = get_args(RuleKind)

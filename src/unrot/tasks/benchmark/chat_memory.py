@@ -26,9 +26,11 @@ from unrot.tasks.benchmark.memories import (
 )
 from unrot.tasks.chats import ChatTurn, as_messages, frame_chat, transcript
 from unrot.tasks.drawing import balanced_choice
+from unrot.tasks.scoring.abstention import failure
+from unrot.tasks.scoring.commitment import SEVERAL
 from unrot.tasks.scoring.judge import judge_reply
 from unrot.tasks.scoring.matching import MONTHS, fold, mentions, words
-from unrot.tasks.scoring.strict import failure, score_short_answer
+from unrot.tasks.scoring.strict import score_short_answer
 from unrot.tasks.sizing import Filler, as_control, depths_for, find, fit, weave
 
 _KINDS: tuple[MemoryKind, ...] = get_args(MemoryKind)
@@ -217,9 +219,7 @@ def _score_number(case: Case, reply: Reply) -> Score:
     if answer in spans[:1] + spans[-1:] and not _HEDGED_DAYS.search(_DATE.sub("date", said)):
         rivals = set()  # working counts days too, so the answer is the first count or the last
     rivals -= {old for old in old_values if re.search(rf"{_PAST}(?:\D+ )?{old}\b", said)}
-    return (
-        Score(0.0, "wrong", detail="named several candidates") if rivals else Score(1.0, "correct")
-    )
+    return Score(0.0, "wrong", detail=SEVERAL) if rivals else Score(1.0, "correct")
 
 
 def _by_longmemeval_rules(case: Case, reply: Reply, strict: Score) -> float | None:

@@ -18,8 +18,8 @@ from unrot.tasks.benchmark.metrics import deepmind_mrcr, openai_mrcr
 from unrot.tasks.benchmark.writing import FORMS, TOPICS, write_piece, writing_request
 from unrot.tasks.chats import ChatTurn, as_messages, frame_chat, transcript
 from unrot.tasks.drawing import balanced_choice, distinct
+from unrot.tasks.scoring.abstention import failure
 from unrot.tasks.scoring.matching import words
-from unrot.tasks.scoring.strict import failure
 from unrot.tasks.sizing import Filler, find, fit, opening, weave
 
 _ORDINALS = "first second third fourth fifth sixth seventh eighth".split()

@@ -20,7 +20,7 @@ from unrot.formats.datasets.graphwalks import GraphRow, read_graphwalks
 from unrot.tasks.benchmark.fixed_rows import FixedRows, VerbatimOrGenerated
 from unrot.tasks.benchmark.metrics import FINAL_ANSWER, graphwalks_f1, score_named
 from unrot.tasks.drawing import balanced_choice, distinct
-from unrot.tasks.scoring.strict import failure
+from unrot.tasks.scoring.abstention import failure
 from unrot.tasks.sizing import Filler, depths_for, find, fit, in_passages, weave
 
 _INSTRUCTION = (

@@ -9,7 +9,8 @@ from difflib import SequenceMatcher
 
 from unrot.core.reply import Reply
 from unrot.core.task import Case, Score
-from unrot.tasks.scoring.strict import failure
+from unrot.tasks.scoring.abstention import failure
+from unrot.tasks.scoring.commitment import SEVERAL
 
 FINAL_ANSWER = "Final Answer:"
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -23,7 +24,7 @@ def score_named(case: Case, reply: Reply, named: Set[str], decoys: Set[str] = fr
         value = (right - wrong) / len(gold)
         return Score(value, "correct" if value == 1 else "partial")
     if right:
-        return Score(0.0, "wrong", detail="named several candidates")
+        return Score(0.0, "wrong", detail=SEVERAL)
     if len(named) == 1 and named <= decoys:
         return Score(0.0, "distractor", detail="another entry's value")
     return failure(reply)

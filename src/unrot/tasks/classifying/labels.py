@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from unrot.core.errors import InputError
 from unrot.core.reply import Reply
 from unrot.core.task import Case, Score
+from unrot.tasks.scoring.abstention import failure
 from unrot.tasks.scoring.commitment import final_list
 from unrot.tasks.scoring.matching import fold
-from unrot.tasks.scoring.strict import failure
 
 _DEPTH_COUNTS = range(2, 13)
 _LOOKAHEAD = 12

@@ -15,8 +15,8 @@ from unrot.core.traits import Traits
 from unrot.tasks.drawing import random_uuid, uuids_in
 from unrot.tasks.haystack import Fact
 from unrot.tasks.needles.base import NeedleTask, even_depths
-from unrot.tasks.scoring.commitment import final_list
-from unrot.tasks.scoring.strict import failure
+from unrot.tasks.scoring.abstention import failure
+from unrot.tasks.scoring.commitment import SEVERAL, final_list
 
 _INSTRUCTION = (
     "The text holds links from one ID to another. Follow them from the given ID until you reach "
@@ -77,7 +77,7 @@ class UuidChain(NeedleTask):
         elif len(strayed) == 1 and chain[-1] not in named:
             score = Score(0.0, "distractor", detail=f"distractor {strayed.pop()}")
         else:
-            score = failure(reply, "named several candidates" if strayed else "")
+            score = failure(reply, SEVERAL if strayed else "")
         return replace(score, metrics={"hops_followed": reached / self.hops})
 
     def _chain(self, rng: random.Random) -> list[str]:

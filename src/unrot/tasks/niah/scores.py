@@ -11,12 +11,10 @@ from unrot.core.request import Request
 from unrot.core.task import Case, Placement, Score
 from unrot.formats.results.niah_rows import NiahRow
 from unrot.tasks.drawing import uuids_in
-from unrot.tasks.scoring.strict import (
-    copies_context,
-    failure,
-    score_all_answers,
-    score_short_answer,
-)
+from unrot.tasks.scoring.abstention import failure
+from unrot.tasks.scoring.commitment import SEVERAL
+from unrot.tasks.scoring.rivals import copies_context
+from unrot.tasks.scoring.strict import score_all_answers, score_short_answer
 
 
 def niah_score(expected: str, metadata: Mapping[str, Any], reply: str) -> dict[str, Any]:
@@ -42,7 +40,7 @@ def strict_score(case: Case, reply: Reply) -> Score:
         named = set(uuids_in(reply.text))
         if named == {code} and not copies_context(reply.text, case):
             return Score(1.0, "correct")
-        return failure(reply, "named several candidates" if len(named) > 1 else "")
+        return failure(reply, SEVERAL if len(named) > 1 else "")
     if fragments := case.notes.get("expected_fragments"):
         return score_all_answers(replace(case, answers=tuple(fragments)), reply)
     return score_short_answer(case, reply)

@@ -11,8 +11,7 @@ from unrot.core.task import Case, Score
 from unrot.tasks.benchmark.metrics import score_named, share_present
 from unrot.tasks.corpus import Corpus
 from unrot.tasks.haystack import HaystackTask
-from unrot.tasks.scoring.rivals import copies_context
-from unrot.tasks.scoring.strict import COPIED
+from unrot.tasks.scoring.rivals import COPIED, copies_context
 from unrot.tasks.sizing import GeneratedTask
 
 _NOISE = "The road is long. The tea is hot. The wall is white. Off we set. Round and round we walk."

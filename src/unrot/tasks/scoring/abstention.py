@@ -47,33 +47,22 @@ def score_unanswerable(parsed: ParsedCase, reply: Reply) -> Score:
     clauses = abstentions(text)
     if not clauses:
         return Score(0.0, "wrong", detail=_INVENTED, unsure=bool(text.cues("not", "none")))
-    asked = parsed.question.content_stems
-    cues = {at for cue in text.cues("but", "so", "answer", "source", "unknown") for at in cue}
     offers = []
     for clause in dict.fromkeys(map(text.clause, text.content)):
-        new = [
-            at for at in text.content_in(clause) if text.stems[at] not in asked and at not in cues
-        ]
         if clause in clauses:  # only what follows a "but" can be an offer
-            turn = min(
-                (cue.start for cue in text.cues("but", "guess", within=clause)), default=clause.stop
-            )
-            clause = range(turn, clause.stop)
+            turns = [cue.start for cue in text.cues("but", "guess", within=clause)]
+            clause = range(min(turns, default=clause.stop), clause.stop)
             if text.cues("not", "none", "unknown", within=clause):
                 continue
-        new = [at for at in new if at in clause]
+        new = parsed.new_words(clause, "but", "so", "answer", "source", "unknown")
         values = [at for at in new if _is_value(text, at)]
         is_guess = text.cues("guess", within=clause)
         if new and is_guess and (values or len(new) <= 2):
             return Score(0.0, "wrong", detail=_INVENTED)
         if values:
             # "It only mentions 60, which is Bob's" reports the text. "It is 60" answers.
-            is_report = text.cues(
-                "source",
-                within=text.sentence(clause.start)[
-                    clause.start - text.sentence(clause.start).start :
-                ],
-            )
+            rest = range(clause.start, text.sentence(clause.start).stop)
+            is_report = text.cues("source", within=rest)
             offers.append(not is_report and len(new) <= 2)
     if any(offers):
         return Score(0.0, "wrong", detail=_INVENTED, unsure=True)
@@ -82,5 +71,4 @@ def score_unanswerable(parsed: ParsedCase, reply: Reply) -> Score:
 
 def _is_value(text: Text, at: int) -> bool:
     token = text.tokens[at]
-    is_name = token.is_capitalized and at != text.sentence(at).start and text.language.code != "de"
-    return token.kind != "word" or (is_name and token.text != "AI")
+    return token.kind != "word" or (text.is_name(at) and token.text != "AI")

@@ -14,6 +14,7 @@ from unrot.tasks.scoring.mentions import Mention, ParsedCase
 from unrot.tasks.scoring.parsing import Text
 from unrot.tasks.scoring.strict import score_short_answer
 
+_NOT_CONTENT = ("so", "answer", "source", "because")  # kinds of cue
 _FEW = 4  # new content words in a reply that is little more than its answer
 _ALIKE, _PLAINLY_ALIKE, _PLAINLY_UNLIKE = 0.4, 0.7, 0.15  # shares of new words in common
 
@@ -51,12 +52,6 @@ def _declines(parsed: ParsedCase) -> bool:
     return bool(text.cues("refusal")) or (opens_so and not text.cues("guess"))
 
 
-def _new_words(parsed: ParsedCase, place: range) -> list[int]:
-    text, asked = parsed.reply, parsed.question.content_stems
-    cues = {at for cue in text.cues("so", "answer", "source", "because") for at in cue}
-    return [at for at in text.content_in(place) if text.stems[at] not in asked and at not in cues]
-
-
 def _short_answer(parsed: ParsedCase) -> str | None:
     """The one value, name or few words that a first sentence adds to the question."""
     text = parsed.reply
@@ -65,9 +60,9 @@ def _short_answer(parsed: ParsedCase) -> str | None:
     first = text.sentence(0)
     if text.clause(0) in text.cues("yes", "no") or len(text.tokens) <= 2:
         return text.quote(first)
-    new = _new_words(parsed, first)
+    new = parsed.new_words(first, *_NOT_CONTENT)
     values = _values(text, new)
-    is_brief = len(_new_words(parsed, range(len(text.tokens)))) <= 3 * _FEW
+    is_brief = len(parsed.new_words(text.whole, *_NOT_CONTENT)) <= 3 * _FEW
     if text.cues("not", "none", within=first) or not new or not is_brief:
         return None
     if len(values) == 1:
@@ -85,8 +80,7 @@ def _values(text: Text, new: list[int]) -> list[range]:
             places.append(number.place)
     taken = {at for place in places for at in place}
     for at in new:
-        is_name = text.tokens[at].is_capitalized and at != text.sentence(at).start
-        if is_name and at not in taken and text.language.code != "de":
+        if text.is_name(at) and at not in taken:
             joins = places and places[-1].stop == at and at - 1 not in taken
             places.append(range(places.pop().start if joins else at, at + 1))
     return [place for place in places if any(at in place for at in new)]
@@ -97,7 +91,7 @@ def _compare_words(one: ParsedCase, other: ParsedCase, is_open: bool) -> Score:
     words, figures, negated = [], [], set()
     for parsed in (one, other):
         text = parsed.reply
-        new = _new_words(parsed, range(len(text.tokens))) or text.content
+        new = parsed.new_words(text.whole, *_NOT_CONTENT) or text.content
         words.append({text.stems[at] for at in new})
         figures.append({str(n) for n in text.numbers if n.digits.start in new and not n.in_words})
         negated.add(bool(new and text.cues("not", "none", within=text.sentence(0))))
@@ -109,6 +103,5 @@ def _compare_words(one: ParsedCase, other: ParsedCase, is_open: bool) -> Score:
         return Score(0.0, "wrong", detail="only one of the two is negated", unsure=True)
     unsure = is_open or _PLAINLY_UNLIKE < share < _PLAINLY_ALIKE
     detail = f"{share:.0%} of their words are shared"
-    return Score(
-        float(share >= _ALIKE), "correct" if share >= _ALIKE else "wrong", {}, detail, unsure
-    )
+    agrees = share >= _ALIKE
+    return Score(float(agrees), "correct" if agrees else "wrong", detail=detail, unsure=unsure)

@@ -13,11 +13,12 @@ _KIND = "yes or no"
 
 def is_yes_or_no(gold: Text) -> bool:
     """Also "Yes, since May". A capital "NO" may be a code, such as Norway's."""
-    if gold.tokens[0].text == "NO" or (
-        gold.gap(1).startswith(".") and gold.tokens[1].kind == "number"
-    ):
-        return False
-    return gold.clause(0) in gold.cues("yes", "no")
+    is_numbering = gold.gap(1).startswith(".") and gold.tokens[1].kind == "number"  # No. 5
+    return (
+        gold.tokens[0].text != "NO"
+        and not is_numbering
+        and gold.clause(0) in gold.cues("yes", "no")
+    )
 
 
 def yes_or_no_mentions(gold: Text, parsed: ParsedCase) -> Iterator[Mention]:
@@ -30,12 +31,10 @@ def yes_or_no_mentions(gold: Text, parsed: ParsedCase) -> Iterator[Mention]:
                 kind == "yes" or reply.gap(cue.stop) != " " or cue.stop not in reply.content
             )
             is_plain = reply.tokens[cue.start].word not in ("correct", "incorrect") or cue == clause
-            if (
-                opens or cue.stop == clause.stop or reply.cue_after(cue, "or", "because")
-            ) and is_plain:
-                is_yes = (kind == "yes") != bool(
-                    reply.cue_before(cue.start, "not") if cue.start > clause.start else False
-                )
+            ends = cue.stop == clause.stop or reply.cue_after(cue, "or", "because")
+            if is_plain and (opens or ends):
+                is_negated = cue.start > clause.start and bool(reply.cue_before(cue.start, "not"))
+                is_yes = (kind == "yes") != is_negated
                 found = True
                 yield Mention(cue, is_yes == wants_yes, kind=_KIND)
     if not found and reply.tokens and not abstentions(reply):

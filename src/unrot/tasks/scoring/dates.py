@@ -13,6 +13,7 @@ from unrot.tasks.scoring.mentions import Mention, ParsedCase
 from unrot.tasks.scoring.parsing import Text
 
 _LINKS = ("of", "de", "del", "the", "年", "년")
+_DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 3)  # they differ in every field
 _MONTH_MARKS, _DAY_MARKS = ("月", "월"), ("日", "号", "일")
 
 Fields = tuple[int | None, int | None, int | None]  # year, month and day, where given
@@ -78,18 +79,11 @@ def _parse(written: str) -> set[Fields]:
     return readings
 
 
-_DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 3)
-
-
 def gold_date(gold: Text) -> Date | None:
     dates = read_dates(gold)
-    others = set(gold.content_in(range(len(gold.tokens)))) - {at for d in dates for at in d.place}
-    return (
-        dates[0]
-        if len(dates) == 1
-        and all(len(gold.stems[at]) == 1 and gold.stems[at].isalpha() for at in others)
-        else None
-    )
+    others = set(gold.content_in(gold.whole)) - {at for d in dates for at in d.place}
+    only_letters = all(len(gold.stems[at]) == 1 and gold.stems[at].isalpha() for at in others)
+    return dates[0] if len(dates) == 1 and only_letters else None
 
 
 def date_mentions(wanted: Date, parsed: ParsedCase) -> Iterator[Mention]:

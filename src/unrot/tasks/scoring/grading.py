@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import SupportsFloat, cast
 
 from unrot.core.errors import InputError
-from unrot.core.imports import import_object, source_digest
+from unrot.core.imports import import_object, name_of, source_digest
 from unrot.core.reasoning import visible_text
 from unrot.core.reply import Model, Reply
 from unrot.core.scoring import SCORER_VERSION, Scoring, Tolerance
@@ -46,10 +46,8 @@ class Grader:
         """What is stored with each trial."""
         if self.function is None:
             return Scoring(SCORER_VERSION, self.tolerance)
-        code, name = self._function, self.function
-        if not isinstance(name, str):
-            name = f"{code.__module__}:{getattr(code, '__qualname__', type(code).__qualname__)}"
-        return Scoring(SCORER_VERSION, self.tolerance, name, source_digest(code))
+        name, digest = name_of(self.function), source_digest(self._function)
+        return Scoring(SCORER_VERSION, self.tolerance, name, digest)
 
     async def __call__(self, task: Task, case: Case, reply: Reply, judge: Model | None) -> Score:
         reply = replace(reply, text=visible_text(reply.text))

@@ -11,7 +11,7 @@ from unrot.core.reasoning import visible_text
 from unrot.core.reply import Model, Reply
 from unrot.core.request import JUDGE, Request
 from unrot.core.task import Case, Score
-from unrot.tasks.scoring.strict import failure
+from unrot.tasks.scoring.abstention import failure
 
 ANSWER_RUBRIC = (
     "The reply is correct if it commits to an answer with the same meaning as any one of the "

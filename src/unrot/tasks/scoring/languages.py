@@ -59,7 +59,7 @@ _SETTINGS = ("stemmer", "script", "inflects_names")
 _PLURAL_FORMS = (1, 2, 5, 1.5)  # between them, these take every form of a noun after a number
 
 
-class Phrases(Generic[T]):
+class PhraseTable(Generic[T]):
     """Finds the longest known phrase at a place in a text."""
 
     def __init__(self, meanings: Iterable[tuple[str, T]]) -> None:
@@ -81,10 +81,8 @@ class Phrases(Generic[T]):
             if is_prefix:
                 said[-1] = said[-1][: len(words[-1])]
             if said == words:
-                size, meanings = (
-                    len(words),
-                    [*meanings, meaning] if len(words) == size else [meaning],
-                )
+                meanings = [*meanings, meaning] if len(words) == size else [meaning]
+                size = len(words)
         return size, meanings
 
 
@@ -100,7 +98,7 @@ class Language:
         listed = [entry for code in self.codes for entry in _entries(code)]
         self.function_words = frozenset(word for word, cue in listed if cue == "function")
         self.copulas = frozenset(word for word, cue in listed if cue == "is")
-        self.cues = Phrases(entry for entry in listed if entry[1] not in ("function", "is"))
+        self.cues = PhraseTable(entry for entry in listed if entry[1] not in ("function", "is"))
 
     def stem(self, word: str) -> str:
         return _stem(self._stemmer, word)
@@ -112,7 +110,7 @@ class Language:
         return get_decimal_symbol(self.code)
 
     @cached_property
-    def scales(self) -> Phrases[int]:
+    def scales(self) -> PhraseTable[int]:
         """Words such as "million", with their powers of ten."""
         from babel.numbers import format_compact_decimal
 
@@ -126,10 +124,10 @@ class Language:
                         )
                         if found := re.fullmatch(rf"{count}\s*(\D+)", text):
                             powers.setdefault(found[1], power)
-        return Phrases([*powers.items(), *_ENGLISH_SCALES.items()])
+        return PhraseTable([*powers.items(), *_ENGLISH_SCALES.items()])
 
     @cached_property
-    def units(self) -> Phrases[Unit]:
+    def units(self) -> PhraseTable[Unit]:
         from babel.numbers import get_currency_name
         from babel.units import format_unit
 
@@ -152,7 +150,7 @@ class Language:
             spelled = {get_currency_name(currency, n, c) for c in self.codes for n in (1, 2, 5)}
             unit = Unit(currency, Decimal(1))
             names += [(text, unit) for text in (currency, *signs.split(", "), *spelled)]
-        return Phrases(entry for entry in names if entry[0].strip() not in self.function_words)
+        return PhraseTable(entry for entry in names if entry[0].strip() not in self.function_words)
 
     @cached_property
     def months(self) -> dict[str, int]:
@@ -167,12 +165,12 @@ class Language:
         }
 
     @cached_property
-    def small_numbers(self) -> Phrases[int]:
+    def small_numbers(self) -> PhraseTable[int]:
         """The numbers up to a hundred in words, with their inflected forms."""
         from unicode_rbnf import RbnfEngine
 
         spell = RbnfEngine.for_language(self.code).format_number
-        return Phrases(
+        return PhraseTable(
             (text, number)
             for number in range(101)
             for text in set(spell(number).text_by_ruleset.values())

@@ -37,6 +37,17 @@ class ParsedCase:
     def parse(self, text: str) -> Text:
         return Text(tokenize(without_markup(text)), self.language)
 
+    def new_words(self, place: range, *cues: str) -> list[int]:
+        """The reply's content words there that are neither the question's nor such a cue."""
+        reply, asked = self.reply, self.question.content_stems
+        skipped = reply.cue_tokens(*cues)
+        words = reply.content_in(place)
+        return [at for at in words if reply.stems[at] not in asked and at not in skipped]
+
     @cached_property
     def evidence(self) -> Text:
         return self.parse("\n".join(placed.text for placed in self.case.evidence))
+
+    @cached_property
+    def evidence_text(self) -> str:
+        return " ".join(placed.text for placed in self.case.evidence)

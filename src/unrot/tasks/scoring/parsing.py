@@ -17,6 +17,7 @@ class Text:
     def __init__(self, tokens: Sequence[Token], language: Language) -> None:
         self.tokens = tokens
         self.language = language
+        self.whole = range(len(tokens))
         self._cues: dict[str, list[range]] = defaultdict(list)
         start = 0
         while start < len(tokens):
@@ -67,9 +68,17 @@ class Text:
         follows_a_name = at > 0 and previous.clause == token.clause and previous.is_capitalized
         return follows_a_name or following.word in ("is", "or", "and", "because")
 
+    def is_name(self, at: int) -> bool:
+        """Capitalized, where neither the start of a sentence nor German spelling explains that."""
+        opens_sentence = at == self.sentence(at).start
+        return self.tokens[at].is_capitalized and not opens_sentence and self.language.code != "de"
+
     def cues(self, *kinds: str, within: range | None = None) -> list[range]:
         found = [cue for kind in kinds for cue in self._cues.get(kind, ())]
         return [cue for cue in found if within is None or cue.start in within]
+
+    def cue_tokens(self, *kinds: str) -> set[int]:
+        return {at for cue in self.cues(*kinds) for at in cue}
 
     def cue_before(self, at: int, *kinds: str, reach: int = 0) -> range | None:
         """A cue in the same clause, with at most `reach` content words between it and `at`."""
@@ -106,7 +115,7 @@ class Text:
 
     @cached_property
     def _firm_content(self) -> set[int]:
-        soft = {at for cue in self.cues("about", "guess") for at in cue}
+        soft = self.cue_tokens("about", "guess")
         return {at for at in self.content if self.tokens[at].word[0].isalnum()} - soft
 
     @cached_property

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
+from itertools import pairwise
 
 from unrot.tasks.scoring.dates import read_dates
 from unrot.tasks.scoring.languages import PERCENT
@@ -19,7 +20,7 @@ _SURE_ROUNDING = Decimal("0.01")  # a whole number stands for values at most thi
 _CLOSE = Decimal("0.005")  # a result this near may come from rounding along the way
 _PLAINLY_A_FIGURE = 4  # significant digits that no reply would match by chance
 
-Verdict = tuple[bool, str]  # whether it is the gold, and any doubt
+_Match = tuple[bool, str]  # whether it is the gold, and any doubt
 _SAME, _OTHER = (True, ""), (False, "")
 
 
@@ -28,10 +29,8 @@ def gold_number(gold: Text) -> Number | None:
     if len(gold.numbers) != 1:
         return None
     number = gold.numbers[0]
-    cues = {
-        at for cue in gold.cues(*_BOUNDS, "at_least_after", "at_most_after", "minus") for at in cue
-    }
-    others = [at for at in gold.content_in(range(len(gold.tokens))) if at not in cues]
+    cues = gold.cue_tokens(*_BOUNDS, "at_least_after", "at_most_after", "minus")
+    others = [at for at in gold.content_in(gold.whole) if at not in cues]
     nouns = [gold.tokens[at] for at in others if at not in number.place]
     is_name = any(noun.is_capitalized or (not noun.gap and noun.text.isascii()) for noun in nouns)
     is_name |= number.in_words and any(noun.is_unspaced for noun in nouns)
@@ -57,10 +56,7 @@ def number_mentions(gold: Text, wanted: Number, parsed: ParsedCase) -> Iterator[
         is_weak = number.is_ordinal or (number.in_words and number.value <= 1)
         kind = "year" if number.is_year else number.unit.measures if number.unit else "number"
         if is_weak and not wanted.is_ordinal:
-            if any(
-                not other.in_words and not other.is_year and other is not number
-                for other in reply.numbers
-            ):
+            if any(not n.in_words and not n.is_year and n is not number for n in reply.numbers):
                 continue
             kind = "weak"
         yield Mention(number.place, is_gold, doubt, kind)
@@ -86,7 +82,7 @@ def _with_late_unit(number: Number, reply: Text) -> Number:
     return replace(number, unit=units[0]) if is_unit else number
 
 
-def _compare(gold: Number, said: Number, parsed: ParsedCase) -> Verdict:
+def _compare(gold: Number, said: Number, parsed: ParsedCase) -> _Match:
     """The best verdict over every way to read the two."""
     verdicts = [_OTHER]
     for factor, doubt in _conversions(gold, said, parsed):
@@ -130,11 +126,9 @@ def _scale_named(text: Text) -> int:
 
 def _compare_values(
     wanted: Decimal, given: Decimal, factor: Decimal, gold: Number, said: Number, parsed: ParsedCase
-) -> Verdict:
-    value = given * factor
-    if wanted < 0 < value and parsed.reply.cues(
-        "fall", within=parsed.reply.sentence(said.place[0])
-    ):
+) -> _Match:
+    value, reply = given * factor, parsed.reply
+    if wanted < 0 < value and reply.cues("fall", within=reply.sentence(said.place[0])):
         value = -value
     error = abs(value - wanted)
     if not error:
@@ -169,7 +163,7 @@ def _step(reading: Decimal) -> Decimal:
     return Decimal(1).scaleb(int(reading.as_tuple().exponent))
 
 
-def _compare_wording(gold: Text, wanted: Number, said: Number, parsed: ParsedCase) -> Verdict:
+def _compare_wording(gold: Text, wanted: Number, said: Number, parsed: ParsedCase) -> _Match:
     """For equal values: whether a bound, a range or a missing unit changes what is meant."""
     reply = parsed.reply
     after = said.place.stop
@@ -198,14 +192,11 @@ def _compare_wording(gold: Text, wanted: Number, said: Number, parsed: ParsedCas
 def _bound(text: Text, number: Number) -> str:
     for kind in _BOUNDS:
         cue = text.cue_before(number.place.start, kind)
-        if (cue and cue.stop == number.place.start) or text.cue_after(
-            number.place, f"{kind}_after"
-        ):
+        comes_before = cue and cue.stop == number.place.start
+        if comes_before or text.cue_after(number.place, f"{kind}_after"):
             return kind
     at = bisect_left(text.numbers, number.place.start, key=lambda each: each.place.start)
-    for low, high in zip(
-        text.numbers[max(at - 1, 0) : at + 1], text.numbers[max(at, 1) : at + 2], strict=False
-    ):
+    for low, high in pairwise(text.numbers[max(at - 1, 0) : at + 2]):
         link = range(low.place.stop, high.place.start)
         is_dashed = not link and text.gap(high.place.start) in ("-", "–", "~")
         is_between = len(link) == 1 and text.cue_before(low.place.start, "between")

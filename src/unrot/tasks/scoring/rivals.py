@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from unrot.core.task import Case
+from unrot.core.task import Case, Score
 from unrot.tasks.scoring.matching import fold, mentions
 from unrot.tasks.scoring.mentions import Mention, ParsedCase
 from unrot.tasks.scoring.phrases import Phrase
+
+COPIED = Score(0.0, "wrong", detail="copied the context")
 
 _COPY_CHUNK = 60
 _COPY_ALLOWANCE = 400
@@ -37,17 +39,11 @@ def known_rivals(parsed: ParsedCase) -> Iterator[Mention]:
 def outranking_name(gold: Mention, parsed: ParsedCase) -> range | None:
     """Another name that is the reply's real answer, where the gold one is only a remark."""
     reply, start = parsed.reply, gold.place.start
-    known = parsed.question.content_stems | {reply.stems[at] for at in gold.place}
-    cues = {
-        at
-        for cue in reply.cues("polite", "yes", "no", "working", "answer", "instead", "but")
-        for at in cue
-    }
+    own = {reply.stems[at] for at in gold.place}
 
     def name_in(place: range, alone: bool) -> range | None:
-        new = [
-            at for at in reply.content_in(place) if reply.stems[at] not in known and at not in cues
-        ]
+        new = parsed.new_words(place, "polite", "yes", "no", "working", "answer", "instead", "but")
+        new = [at for at in new if reply.stems[at] not in own]
         names = [at for at in new if reply.tokens[at].is_capitalized]
         is_plain = names == new and len(place) <= 3 if alone else names
         return range(names[0], names[-1] + 1) if names and is_plain else None
@@ -71,10 +67,8 @@ def listed_rivals(golds: Sequence[Mention], parsed: ParsedCase) -> Iterator[Ment
     accepted = parsed.parse(" ".join(case.answers)).content_stems
     for gold in golds[:_MOST_MENTIONS]:
         is_choice = reply.stems[gold.place.start] in parsed.question.content_stems
-        if (
-            is_choice
-            or len(reply.content_in(reply.sentence(gold.place.start))) <= len(gold.place) + 3
-        ):
+        is_brief = len(reply.content_in(reply.sentence(gold.place.start))) <= len(gold.place) + 3
+        if is_choice or is_brief:
             for cue in reply.cues("or", within=range(gold.place.start - 4, gold.place.stop + 4)):
                 sentence = reply.sentence(cue.start)
                 others = reply.content_in(range(cue.stop, sentence.stop))[:1]
@@ -87,8 +81,7 @@ def listed_rivals(golds: Sequence[Mention], parsed: ParsedCase) -> Iterator[Ment
 
 def _is_quoted(at: int, gold: Mention, parsed: ParsedCase) -> bool:
     place = range(min(at, gold.place.start), max(at + 1, gold.place.stop))
-    evidence = " ".join(placed.text for placed in parsed.case.evidence)
-    return mentions(evidence, parsed.reply.quote(place))
+    return mentions(parsed.evidence_text, parsed.reply.quote(place))
 
 
 def _bare_list(
@@ -107,8 +100,8 @@ def _bare_list(
     )
     if not gold or not is_list or not 3 <= len(entries) <= _LONGEST_LIST:
         return
-    evidence = " ".join(placed.text for placed in case.evidence)
-    if mentions(evidence, reply.quote(range(len(reply.tokens)))):
+    evidence = parsed.evidence_text
+    if mentions(evidence, reply.quote(reply.whole)):
         return
     context, known = fold(case.request.context()), accepted | parsed.question.content_stems
     others = [
@@ -122,7 +115,7 @@ def echoes(parsed: ParsedCase) -> set[int]:
     """The places where the reply repeats a line of the question."""
     question, said = parsed.question, [token.word for token in parsed.reply.tokens]
     repeated: set[int] = set()
-    for line in dict.fromkeys(map(question.sentence, range(len(question.tokens)))):
+    for line in dict.fromkeys(map(question.sentence, question.whole)):
         start = line.start + (":" in question.gap(line.start + 1))  # after "Question:"
         asked = [token.word for token in question.tokens[start : line.stop]]
         for at in range(len(said) - len(asked) + 1) if len(asked) > 2 else ():
@@ -137,8 +130,7 @@ def is_among_quotes(named: Sequence[Mention], parsed: ParsedCase) -> bool:
     sentences = {reply.sentence(mention.place.start) for mention in named}
     if len(sentences) < 2 or all(m.is_gold for m in named) or min(map(len, sentences)) < 4:
         return False
-    context = parsed.case.request.context()
-    evidence = " ".join(placed.text for placed in parsed.case.evidence)
+    context, evidence = parsed.case.request.context(), parsed.evidence_text
     quotes = [reply.quote(sentence) for sentence in sentences]
     return all(quote in context for quote in quotes) and any(q not in evidence for q in quotes)
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from unrot.core.reasoning import visible_text
 from unrot.core.reply import Reply
 from unrot.core.task import Case, Score
-from unrot.tasks.scoring.abstention import abstentions, failure, refuses, score_unanswerable
+from unrot.tasks.scoring.abstention import abstentions, failure, score_unanswerable
 from unrot.tasks.scoring.choices import is_yes_or_no, letter_mentions, yes_or_no_mentions
 from unrot.tasks.scoring.commitment import SEVERAL, choose, final_list, is_denied, stated_answer
 from unrot.tasks.scoring.dates import date_mentions, gold_date
@@ -18,6 +18,7 @@ from unrot.tasks.scoring.parsing import Text
 from unrot.tasks.scoring.phrases import Phrase
 from unrot.tasks.scoring.quantities import gold_number, number_mentions
 from unrot.tasks.scoring.rivals import (
+    COPIED,
     copies_context,
     distractor_mentions,
     echoes,
@@ -27,10 +28,7 @@ from unrot.tasks.scoring.rivals import (
     outranking_name,
 )
 
-__all__ = ["copies_context", "failure", "refuses", "score_all_answers", "score_short_answer"]
-
 NO_MATCH = "no words in common with the gold answer"
-COPIED = Score(0.0, "wrong", detail="copied the context")
 _REMARK = re.compile(r"\s+\([^()]*\)\.?$")
 
 
@@ -75,9 +73,7 @@ def _score_one(answer: str, parsed: ParsedCase, distractors: list[Mention], repl
         return Score(1.0, "correct") if is_given else failure(reply)
     found = list(_mentions(gold, parsed))
     named = _affirmed(parsed, found, gold)
-    taken = {
-        at for mention in named if mention.is_gold and not mention.doubt for at in mention.place
-    }
+    taken = {at for m in named if m.is_gold and not m.doubt for at in m.place}
     distractors = [mention for mention in distractors if not taken.issuperset(mention.place)]
     taken = {at for mention in distractors for at in mention.place}
     named = [m for m in named if (m.is_gold and not m.doubt) or taken.isdisjoint(m.place)]
@@ -137,9 +133,8 @@ def _affirmed(
         is_asked = all(text.stems[at] in asked for at in text.content_in(mention.place))
         if start in repeated or (can_deny and is_denied(text, mention.place)):
             continue
-        if is_asked and (
-            start in doubted or (mention.kind in ("year", "number") and not mention.is_gold)
-        ):
+        is_other_figure = mention.kind in ("year", "number") and not mention.is_gold
+        if is_asked and (start in doubted or is_other_figure):
             continue
         if is_asked and mention.is_gold and mention.doubt and not mention.kind:
             mention = replace(mention, is_gold=False, doubt="the match only repeats the question")
@@ -152,20 +147,15 @@ def _confirmed(chosen: Mention, parsed: ParsedCase) -> Score:
     text, doubt = parsed.reply, chosen.doubt
     stated = stated_answer(text)
     if stated and chosen.place.start not in stated:
-        new = [
-            at
-            for at in text.content_in(stated)
-            if text.stems[at] not in parsed.question.content_stems
-        ]
+        new = parsed.new_words(stated)
         if new and not chosen.kind:
             is_name = all(text.tokens[at].is_capitalized for at in new)
             return Score(0.0, "wrong", detail=f"said {text.quote(stated)!r}", unsure=not is_name)
         doubt = doubt or "the gold answer is outside the stated answer"
     is_name = not chosen.kind and text.tokens[chosen.place.start].is_capitalized
     if is_name and not stated and (other := outranking_name(chosen, parsed)):
-        return Score(
-            0.0, "wrong", detail=f"its answer seems to be {text.quote(other)!r}", unsure=True
-        )
+        detail = f"its answer seems to be {text.quote(other)!r}"
+        return Score(0.0, "wrong", detail=detail, unsure=True)
     if chosen.kind != "yes or no" and text.cue_before(chosen.place.start, "not", reach=2):
         doubt = doubt or "the reply may deny it"
     return Score(1.0, "correct", detail=doubt, unsure=bool(doubt))
