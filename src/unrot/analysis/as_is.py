@@ -12,10 +12,16 @@ from unrot.analysis.findings import Findings
 from unrot.analysis.intervals import Interval, mean_interval, paired_interval
 from unrot.analysis.result import Curve, Result
 from unrot.analysis.tallies import grouped, well_scored
-from unrot.core.wording import UNSCORED, count, failures, percent, points
+from unrot.core.task import DID_NOT_FIT
+from unrot.core.wording import (
+    UNSCORED,
+    count,
+    failures,
+    interval,
+    percent,
+    points,
+)
 
-# The application would get no answer here either, however often it tried.
-_FAILURES = ("overflow", "truncated")
 _AS_GOOD = 0.02  # a smaller k may score this much less and still be chosen
 _NEGLIGIBLE = 0.05  # a gain that is known to be under this does not keep the choice open
 _ROOM_TO_GAIN = 0.1
@@ -31,7 +37,8 @@ class _Arm:
     @classmethod
     def of(cls, label: str, found: Findings) -> _Arm:
         tried = found.series.trials.values()
-        known = [p for p in tried if p.score is not None or p.outcome in _FAILURES]
+        # The application would get no answer to a prompt that does not fit, either.
+        known = [p for p in tried if p.score is not None or p.outcome in DID_NOT_FIT]
         by_item = grouped(known, lambda point: point.item)
         scores = {item: fmean(p.score or 0 for p in same) for item, same in by_item.items()}
         is_enough = well_scored(len(known), len(tried))
@@ -52,7 +59,7 @@ class _Arm:
 
     @property
     def unfit(self) -> int:
-        return sum(self.outcomes[name] for name in _FAILURES)
+        return sum(self.outcomes[name] for name in DID_NOT_FIT)
 
     @property
     def retrieved(self) -> float | None:
@@ -119,8 +126,10 @@ def _sentences(arm: _Arm) -> list[str]:
 
 def _score(arm: _Arm) -> str:
     assert arm.overall
-    mean, low, high = map(percent, arm.overall)
-    return f"{mean} on {count(len(arm.scores), 'question')} (95% interval {low} to {high})"
+    mean, low, high = arm.overall
+    return (
+        f"{percent(mean)} on {count(len(arm.scores), 'question')} ({interval(low, high, percent)})"
+    )
 
 
 def _gain(arm: _Arm, over: _Arm, comparisons: int) -> Interval:

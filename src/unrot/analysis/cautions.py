@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from statistics import quantiles
 
 from unrot.analysis.collect import Point
-from unrot.analysis.doubts import LOST, UNSURE, clearly_rises, reply_growth
+from unrot.analysis.doubts import UNSURE, clearly_rises, reply_growth
 from unrot.analysis.findings import Findings
 from unrot.analysis.tallies import grouped, total_outcomes
+from unrot.core.task import FAILED_CALLS
 from unrot.core.wording import UNSCORED, Housekeeping, about, failures, listed, percent
 
 _WEAK_WITH_EVIDENCE = 0.7
@@ -99,7 +100,7 @@ def _unscored(points: Sequence[Point], outcomes: Counter[str]) -> str:
     told = (
         f"{missing:,} of {outcomes.total():,} trials have no score: {failures(outcomes, UNSCORED)}."
     )
-    if clearly_rises(points, LOST):
+    if clearly_rises(points, FAILED_CALLS):
         told += " Calls fail more often on longer prompts, which can hide rot."
     if reasons:
         told += f" For example: {' '.join(reasons.most_common(1)[0][0].split())}"

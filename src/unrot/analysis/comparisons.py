@@ -8,43 +8,49 @@ from dataclasses import replace
 from statistics import fmean
 
 from unrot.analysis.collect import Point, Series
-from unrot.analysis.gains import gain_fields, mean_cost, new_bill, side_score, usable_pairs
-from unrot.analysis.pairing import Kind, Pair, families, pair_trials
+from unrot.analysis.gains import (
+    gain_fields,
+    mean_cost,
+    new_bill,
+    paired_gain,
+    side_score,
+    usable_pairs,
+)
+from unrot.analysis.pairing import Kind, Match, Pair, families, pair_trials
 from unrot.analysis.result import Comparison, Finding, LengthGain
 from unrot.analysis.tallies import grouped
-from unrot.core.wording import UNSCORED, count, percent, points, span
+from unrot.core.wording import (
+    UNSCORED,
+    count,
+    interval,
+    percent,
+    points,
+    span,
+)
 
 _STRIKING = 0.5  # a difference worth a closer look, even where it may be noise
 
 
-def compare_all(everything: Sequence[Series], labels: Mapping[Series, str]) -> list[Comparison]:
+def compare_all(labels: Mapping[Series, str]) -> list[Comparison]:
     return [
-        _compare(
-            kind,
-            pairs,
-            (labels[reference], labels[candidate]),
-            len(matches),
-            simulated=reference.setup.simulated or candidate.setup.simulated,
-        )
-        for kind, matches in families(everything)
-        for reference, candidate in matches
-        if (pairs := pair_trials(reference, candidate)) or kind == "strategy"
+        _compare(kind, match, pairs, labels, len(matches))
+        for kind, matches in families(list(labels))
+        for match in matches
+        if (pairs := pair_trials(*match)) or kind == "strategy"
     ]
 
 
-def compare_at(
-    kind: Kind, reference: Series, candidate: Series, labels: Mapping[Series, str], length: int
-) -> Comparison:
+def compare_at(kind: Kind, match: Match, labels: Mapping[Series, str], length: int) -> Comparison:
     """At one length, allowing for the candidate being the best of all those in `labels`."""
-    pairs = [pair for pair in pair_trials(reference, candidate) if pair[0].requested == length]
-    simulated = reference.setup.simulated or candidate.setup.simulated
-    names = labels[reference], labels[candidate]
-    return _compare(kind, pairs, names, len(labels) - 1, simulated=simulated)
+    pairs = [pair for pair in pair_trials(*match) if pair[0].requested == length]
+    return _compare(kind, match, pairs, labels, len(labels) - 1)
 
 
 def _compare(
-    kind: Kind, pairs: Sequence[Pair], names: tuple[str, str], arms: int, *, simulated: bool
+    kind: Kind, match: Match, pairs: Sequence[Pair], labels: Mapping[Series, str], arms: int
 ) -> Comparison:
+    """`arms` is how many comparisons share the 5% risk."""
+    names = labels[match[0]], labels[match[1]]
     lengths = dict(sorted(grouped(pairs, lambda pair: pair[1].length).items()))
     usable = {length: usable_pairs(group) for length, group in lengths.items()}
     scored = [pair for group in usable.values() for pair in group]
@@ -76,12 +82,12 @@ def _compare(
     unusable = [pair for length in lengths if not usable[length] for pair in lengths[length]]
     told = [
         _headline(comparison, scored, arms),
-        _idle([new for _, new in pairs]) if kind == "strategy" else "",
-        _at_extremes(comparison, usable, arms) or _lead_to_follow(comparison),
+        _changed_nothing([new for _, new in pairs]) if kind == "strategy" else "",
+        _at_extremes(usable, arms) or _large_but_uncertain(comparison),
         _left_out(len(pairs) - len(unusable) - len(scored)),
         *(_one_sided(unusable, names, side) for side in (0, 1)),
         _price(comparison),
-        "These figures are simulated." if simulated else "",
+        "These figures are simulated." if any(series.setup.simulated for series in match) else "",
     ]
     return replace(comparison, verdict=" ".join(sentence for sentence in told if sentence))
 
@@ -109,11 +115,11 @@ def _headline(found: Comparison, scored: Sequence[Pair], arms: int) -> str:
         scores += f" over {count(found.pairs, 'pair')}"
     return (
         f"{found.candidate} {claim}: {scores}, or {points(found.gain)} points "
-        f"(95% interval {points(found.low)} to {points(found.high)}{allowing})."
+        f"({interval(found.low, found.high, points)}{allowing})."
     )
 
 
-def _idle(arm: Sequence[Point]) -> str:
+def _changed_nothing(arm: Sequence[Point]) -> str:
     """Otherwise "no difference" would pass for a finding about the strategy."""
     if not arm or any(point.unchanged is None for point in arm):
         return ""
@@ -127,25 +133,22 @@ def _left_out(pairs: int) -> str:
     )
 
 
-def _at_extremes(found: Comparison, usable: Mapping[int, Sequence[Pair]], arms: int) -> str:
+def _at_extremes(usable: Mapping[int, Sequence[Pair]], arms: int) -> str:
     """The mean over lengths can hide a clear gain at one of them, or a clear loss."""
     if len(usable) < 2:
         return ""
-    rows = [
-        LengthGain(length=length, **gain_fields(pairs, arms * len(usable)))
-        for length, pairs in usable.items()
-        if pairs
-    ]
-    gains = [row for row in rows if (row.low or 0) > 0]
-    losses = [row for row in rows if (row.high or 0) < 0]
+    tests = arms * len(usable)
+    at = {length: paired_gain(pairs, tests) for length, pairs in usable.items() if pairs}
+    gains = {length: gain.mean for length, gain in at.items() if gain.low > 0}
+    losses = {length: -gain.mean for length, gain in at.items() if gain.high < 0}
     return " ".join(
-        f"At {row.length:,} tokens it {verb} {abs(row.gain or 0) * 100:.0f} points."
+        f"At {length:,} tokens it {verb} {clear[length] * 100:.0f} points."
         for verb, clear in (("gains", gains), ("loses", losses))
-        for row in sorted(clear, key=lambda row: abs(row.gain or 0))[-1:]
+        for length in sorted(clear, key=clear.__getitem__)[-1:]
     )
 
 
-def _lead_to_follow(found: Comparison) -> str:
+def _large_but_uncertain(found: Comparison) -> str:
     """A search asks few trials past the limit, which is just where a fix shows."""
     rows = [row for row in found.by_length if row.pairs]
     if found.finding != "no_clear_difference" or len(rows) < 2:

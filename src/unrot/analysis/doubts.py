@@ -9,10 +9,10 @@ from statistics import median
 import numpy as np
 
 from unrot.analysis.collect import Point
+from unrot.core.task import FAILED_CALLS
 
 UNSURE = "unsure"
-UNANSWERED = ("empty", "output_cap")
-LOST = ("error", "judge_error")
+_UNANSWERED = ("empty", "output_cap")
 
 # In standard errors. Caution costs little, so a hint of a rise is enough for it.
 _HINT, _CLEAR = 1.0, 2.5
@@ -28,8 +28,8 @@ def doubts_in(points: Sequence[Point]) -> Counter[str]:
 
     Lost calls and unsure scores that fall evenly on all lengths do not tilt the curve.
     """
-    rising = [causes for causes in (LOST, (UNSURE,)) if _rise(points, causes) > _HINT]
-    counted = {*UNANSWERED, *(cause for causes in rising for cause in causes)}
+    rising = [causes for causes in (FAILED_CALLS, (UNSURE,)) if _rise(points, causes) > _HINT]
+    counted = {*_UNANSWERED, *(cause for causes in rising for cause in causes)}
     return Counter(cause for cause in map(cause_of, points) if cause in counted)
 
 

@@ -7,10 +7,10 @@ from statistics import fmean
 from typing import Any
 
 from unrot.analysis.collect import Bill
-from unrot.analysis.intervals import paired_interval
+from unrot.analysis.intervals import Interval, paired_interval
 from unrot.analysis.pairing import Kind, Pair
 from unrot.analysis.result import TrialCost
-from unrot.analysis.tallies import well_scored
+from unrot.analysis.tallies import mean_if_well_scored
 
 
 def usable_pairs(pairs: Sequence[Pair]) -> list[Pair]:
@@ -21,17 +21,17 @@ def usable_pairs(pairs: Sequence[Pair]) -> list[Pair]:
 
 
 def side_score(pairs: Sequence[Pair], side: int) -> float | None:
-    scores = [score for pair in pairs if (score := pair[side].score) is not None]
-    return fmean(scores) if well_scored(len(scores), len(pairs)) else None
+    return mean_if_well_scored([pair[side].score for pair in pairs])
+
+
+def paired_gain(scored: Sequence[Pair], comparisons: int = 1) -> Interval:
+    differences = [(new.score or 0) - (old.score or 0) for old, new in scored]
+    return paired_interval(differences, [old.cluster for old, _ in scored], comparisons=comparisons)
 
 
 def gain_fields(scored: Sequence[Pair], arms: int, tried: Sequence[Pair] = ()) -> dict[str, Any]:
     """With no pair scored there is no gain, though one side may have a score on those `tried`."""
-    differences = [(new.score or 0) - (old.score or 0) for old, new in scored]
-    clusters = [old.cluster for old, _ in scored]
-    gain, low, high = (
-        paired_interval(differences, clusters, comparisons=arms) if scored else (None, None, None)
-    )
+    gain, low, high = paired_gain(scored, arms) if scored else (None, None, None)
     return {
         "pairs": len(scored),
         "reference_score": side_score(scored or tried, 0),

@@ -17,12 +17,22 @@ from unrot.analysis.result import LengthScore
 from unrot.analysis.score_bar import Answer, BarTest, against_bar
 from unrot.analysis.sequential import Status
 from unrot.analysis.tallies import grouped
-from unrot.analysis.verdict import doubtful_trials, interval, rounded_down
-from unrot.core.wording import UNSCORED, about, at_least, count, failures, percent, points, span
+from unrot.analysis.verdict import doubtful_trials, limit_interval, rounded_down
+from unrot.core.task import DID_NOT_FIT
+from unrot.core.wording import (
+    UNSCORED,
+    about,
+    at_least,
+    count,
+    failures,
+    interval,
+    percent,
+    points,
+    span,
+)
 
 Ruling = tuple[Status, str]  # with the reason, in a sentence
 
-_CUT_OFF = ("truncated", "overflow")
 _MORE = "More samples would settle it."
 
 
@@ -188,7 +198,7 @@ def _cut_off(found: Findings, length: int) -> str:
         if row.length <= length and _cut_trials(row) > row.attempted / 5:
             return _lost(row)
     points = found.series.trials.values()
-    limits = [point.limit for point in points if point.outcome in _CUT_OFF and point.limit]
+    limits = [point.limit for point in points if point.outcome in DID_NOT_FIT and point.limit]
     if limits and found.unbroken_to < length and max(limits) < length:
         return f"The server takes only about {max(limits):,} tokens."
     # A search stops short of the window, so no trial shows it. A strategy may get round it.
@@ -212,7 +222,7 @@ def _not_scored(found: Findings, length: int) -> str:
 
 
 def _cut_trials(row: LengthScore) -> int:
-    return sum(row.outcomes.get(outcome, 0) for outcome in _CUT_OFF)
+    return sum(row.outcomes.get(outcome, 0) for outcome in DID_NOT_FIT)
 
 
 def _lost(row: LengthScore) -> str:
@@ -225,7 +235,7 @@ def _describe(pairs: Pairs, lengths: Sequence[int]) -> str:
     trials = count(sum(len(pairs[length]) for length in lengths), "paired trial")
     return (
         f"At {span(lengths)}, the score changed by {points(change.mean)} points over {trials} "
-        f"(95% interval {points(change.low)} to {points(change.high)})."
+        f"({interval(change.low, change.high, points)})."
     )
 
 
@@ -238,4 +248,4 @@ def _was(fit: Estimate) -> str:
 def _limit(fit: Estimate) -> str:
     if not fit.tokens:
         return f"under {fit.high:,} tokens"
-    return f"about {about(fit.tokens)} tokens ({interval(fit)})"
+    return f"about {about(fit.tokens)} tokens ({limit_interval(fit)})"

@@ -29,9 +29,13 @@ def mean_interval(
     if variance := mean * (1 - mean):
         spread = _spread(scores, clusters, mean) / variance
         worth = count * (count + _ASSUMED_CLUSTERS * size) / (spread + _ASSUMED_CLUSTERS * size**2)
-    z = _z(comparisons)
-    centre = (mean * worth + z**2 / 2) / (worth + z**2)
-    half = z * sqrt(variance * worth + z**2 / 4) / (worth + z**2)
+    return wilson(mean, worth, _z(comparisons))
+
+
+def wilson(mean: float, trials: float, z: float) -> Interval:
+    """Wilson's interval, `z` standard errors wide on each side."""
+    centre = (mean * trials + z**2 / 2) / (trials + z**2)
+    half = z * sqrt(mean * (1 - mean) * trials + z**2 / 4) / (trials + z**2)
     return _around(mean, centre, half, 0.0)
 
 

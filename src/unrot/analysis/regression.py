@@ -11,7 +11,8 @@ import numpy as np
 from unrot.analysis.doubts import scored_as
 from unrot.analysis.effective_length import Estimate
 from unrot.analysis.findings import Findings
-from unrot.analysis.intervals import Interval, paired_interval
+from unrot.analysis.gains import paired_gain
+from unrot.analysis.intervals import Interval
 from unrot.analysis.pairing import Pair, pair_trials
 from unrot.analysis.tallies import grouped
 
@@ -28,9 +29,7 @@ def scored_pairs(new: Findings, old: Findings, doubtful: float) -> Pairs:
 
 
 def change_in(pairs: Pairs, lengths: Sequence[int], tests: int = 1) -> Interval:
-    chosen = [pair for length in lengths for pair in pairs[length]]
-    differences = [(after.score or 0) - (before.score or 0) for before, after in chosen]
-    return paired_interval(differences, [pair[0].cluster for pair in chosen], comparisons=tests)
+    return paired_gain([pair for length in lengths for pair in pairs[length]], tests)
 
 
 def lengths_with_clear_loss(pairs: Pairs, curves: int) -> Sequence[int]:

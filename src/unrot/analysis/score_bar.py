@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from unrot.analysis.intervals import Interval, mean_interval
 from unrot.analysis.sequential import Status, sequential_test
+from unrot.core.task import FAILED_CALLS
 
 # These might have been right. A refused or cut prompt, or an empty reply, helps no user either.
-_MAY_BE_RIGHT = ("error", "judge_error", "output_cap")
+MAY_BE_RIGHT = (*FAILED_CALLS, "output_cap")
 
 
 class Answer(NamedTuple):
@@ -18,6 +19,11 @@ class Answer(NamedTuple):
     score: float | None
     unsure: bool
     cluster: int
+
+    @property
+    def strict_score(self) -> float | None:
+        """A prompt that got no answer scores 0, unless the call failed."""
+        return None if self.outcome in FAILED_CALLS else self.score or 0.0
 
 
 class BarTest(NamedTuple):
@@ -53,7 +59,7 @@ def at_worst(answers: Sequence[Answer]) -> list[float]:
 
 
 def at_best(answers: Sequence[Answer]) -> list[float]:
-    return [1.0 if a.outcome in _MAY_BE_RIGHT else a.score or 0.0 for a in answers]
+    return [1.0 if a.outcome in MAY_BE_RIGHT else a.score or 0.0 for a in answers]
 
 
 def with_unsure_as(value: float, answers: Sequence[Answer], scores: Sequence[float]) -> float:

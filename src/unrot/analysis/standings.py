@@ -33,7 +33,7 @@ def rank(names: Mapping[Series, str]) -> Standings | None:
     rival = bare[0] if len(bare) == 1 else order[1]
     told: list[str] = []
     if (score := rows[best].score) is not None:
-        match = compare_at("strategy" if len(bare) == 1 else "model", rival, best, names, length)
+        match = compare_at("strategy" if len(bare) == 1 else "model", (rival, best), names, length)
         if match.kind == "model":
             told = [f"At {shown:,} tokens, {names[best]} scores best: {percent(score)}."]
             told += [match.verdict] if match.pairs else []

@@ -70,7 +70,7 @@ def summarize(
     names = dict(zip(everything, labels.label_all(setups), strict=True))
     found = {names[s]: find(s, retain or s.setup.retain) for s in everything}
     curves = tuple(build_curve(each, label) for label, each in found.items())
-    comparisons = tuple(compare_all(everything, names))
+    comparisons = tuple(compare_all(names))
     benchmarks = tuple(benchmark_scores(found))
     lead = _lead(curves)
     standings = rank(names)

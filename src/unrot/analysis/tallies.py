@@ -32,6 +32,11 @@ def well_scored(scored: int, attempted: int) -> bool:
     return scored > 0 and scored / attempted >= _LEAST_SCORED
 
 
+def mean_if_well_scored(scores: Sequence[float | None]) -> float | None:
+    known = [score for score in scores if score is not None]
+    return statistics.fmean(known) if well_scored(len(known), len(scores)) else None
+
+
 def tally_fields(points: Sequence[Point]) -> dict[str, Any]:
     """The fields of a `Tally`, for it and its subclasses."""
     scored = [point for point in points if point.score is not None]

@@ -116,7 +116,7 @@ def _main(found: Findings) -> list[str]:
         return [scores, "An effective length needs scores at two lengths or more."]
     holds = f"is reliable to at least {rounded_down(found, reliable or 0)} tokens"
     if reliable and found.limit_is_found:
-        estimate = f"estimated limit {about(fit.tokens or 0)}, {interval(fit)}"
+        estimate = f"estimated limit {about(fit.tokens or 0)}, {limit_interval(fit)}"
         return [f"{subject} {holds} ({estimate})"]
     if found.fall_is_doubtful:
         return [
@@ -224,7 +224,7 @@ def _phrase(fit: Estimate) -> str:
     return "no limit is found" if fit.status == "beyond_tested" else "the limit is unknown"
 
 
-def interval(fit: Estimate) -> str:
+def limit_interval(fit: Estimate) -> str:
     (shortest, _), (longest, _) = fit.curve[0], fit.curve[-1]
     low = at_least(fit.low or shortest, [shortest])
     if not fit.high:
@@ -233,7 +233,7 @@ def interval(fit: Estimate) -> str:
 
 
 def _estimate(fit: Estimate) -> str:
-    return f"about {about(fit.tokens or 0)} tokens, {interval(fit)}"
+    return f"about {about(fit.tokens or 0)} tokens, {limit_interval(fit)}"
 
 
 def _subject(found: Findings) -> str:

@@ -96,7 +96,7 @@ def tune(
     if as_json:
         print_json(found.to_dict())
     else:
-        print_tuning(found._paragraphs, found.tryouts, found.measurement, found.usage, console())
+        print_tuning(found, console())
         print_files(found.measurement, found.policy_path)
     if found.policy is None:
         raise UnrotError("Tuning did not finish, so no policy was written.")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from rich.console import Console
 
 from unrot.comparing.result import CandidateResult, ComparisonResult
@@ -11,7 +9,7 @@ from unrot.core.wording import UNKNOWN, dollars, percent
 from unrot.report.opening import Opening
 from unrot.report.svg import GRID, INK, MUTED, WIDTH, Canvas, linear, shorten
 from unrot.report.tables import Table
-from unrot.report.terminal import print_line, print_table, print_verdict
+from unrot.report.terminal import print_closing, print_opening, print_table
 
 _STATUSES = {
     "passed": "passed",
@@ -19,7 +17,6 @@ _STATUSES = {
     "undecided": "undecided",
     "too_long": "over the window",
     "out_of_budget": "budget spent",
-    "not_tried": "not needed",
 }
 _COLOURS = {"passed": "#0a8f6a", "failed": "#c8402f"}
 _ROW = 38
@@ -31,31 +28,26 @@ def opening(found: ComparisonResult) -> Opening:
 
 
 def print_comparison(found: ComparisonResult, console: Console) -> None:
-    for number, paragraph in enumerate(found._paragraphs):
-        print_line(console, paragraph, "" if number else "bold")
+    print_opening(console, "", found._paragraphs)
     print_table(_table(found), console)
-    rest = replace(found.measurement, curves=(), comparisons=(), benchmarks=(), _subject="")
-    print_verdict(replace(rest, _paragraphs=()), console)
+    print_closing(console, found.measurement, found.measurement.usage)
 
 
 def _table(found: ComparisonResult) -> Table:
     is_priced = any(row.cost_usd for row in found.candidates)
+    statuses = _STATUSES | {"not_tried": "not needed" if found.choice else "not tried"}
 
     def cells(row: CandidateResult) -> list[str]:
         price = dollars(row.cost_usd) if is_priced else f"{row.input_tokens:,}"
         price = ("" if row.trials else "~") + price if row.input_tokens else UNKNOWN
         score = f"{percent(row.score)} of {row.trials:,}" if row.trials else UNKNOWN
-        status = "chosen" if row is found.choice else _STATUSES[row.status]
-        return [row.label, price, score, status if found.choice or row.trials else _unasked(row)]
+        status = "chosen" if row is found.choice else statuses[row.status]
+        return [row.label, price, score, status]
 
     price = "1,000 calls" if is_priced else "Input tokens"
     return Table(
         ["Cheapest first", price, "Score", "Result"], [*map(cells, found.candidates)], (0, 3)
     )
-
-
-def _unasked(row: CandidateResult) -> str:
-    return "not tried" if row.status == "not_tried" else _STATUSES[row.status]
 
 
 def _chart(found: ComparisonResult) -> str | None:

@@ -11,7 +11,7 @@ from unrot.policy import Policy
 
 COMPARISON_FORMAT = 1
 
-Status = Literal["passed", "failed", "undecided", "too_long", "out_of_budget", "not_tried"]
+CandidateStatus = Literal["passed", "failed", "undecided", "too_long", "out_of_budget", "not_tried"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -24,7 +24,7 @@ class CandidateResult:
     low: float | None
     high: float | None
     cost_usd: float | None  # of 1,000 calls with no cache; an estimate if it was not tried
-    status: Status
+    status: CandidateStatus
     trials: int
     input_tokens: int  # of one call, inner calls included
     label: str

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Literal
 
+from unrot.analysis.intervals import wilson
 from unrot.analysis.score_bar import Answer, at_best, at_worst, with_unsure_as
 from unrot.analysis.sequential import Status, sequential_test
 
@@ -14,8 +15,8 @@ Ruling = Literal["passed", "failed", "undecided"]
 
 _RISK = 0.05  # of choosing a candidate that is under the bar, and of failing one that is over it
 _FIRST_ROUND = 4
-_FAIR_TRY = 20  # trials before a candidate may be given up without a ruling
-_HOPE = 1.5  # standard errors by which a candidate may be better than it has looked so far
+_FEWEST_TO_GIVE_UP = 20  # trials before a candidate may be given up without a ruling
+_OPTIMISM = 1.5  # standard errors by which a candidate may be better than it has looked so far
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,9 @@ class Rules:
         if is_under and with_unsure_as(1.0, answers, best) < self.bar:
             return "failed"
         left = self.most_trials - len(answers)
-        is_hopeless = len(answers) >= _FAIR_TRY and not self._passes(
-            [*worst, *[_hoped_for(worst)] * left]
-        )
-        return "undecided" if left <= 0 or is_hopeless else None
+        optimistic = [*worst, *[wilson(fmean(worst), len(worst), _OPTIMISM).high] * left]
+        cannot_pass = len(answers) >= _FEWEST_TO_GIVE_UP and not self._passes(optimistic)
+        return "undecided" if left <= 0 or cannot_pass else None
 
     def interval(self, scores: Sequence[float]) -> tuple[float | None, float, float]:
         """The mean, and the bounds that a pass and a fail go by."""
@@ -65,11 +65,3 @@ class Rules:
 
 def _test(scores: Sequence[float], bar: float, risk: float) -> Status:
     return sequential_test(scores, range(len(scores)), bar, risk=risk).status
-
-
-def _hoped_for(scores: Sequence[float]) -> float:
-    """The upper end of Wilson's interval."""
-    n, z = len(scores), _HOPE
-    mean = sum(scores) / n
-    spread = z * math.sqrt(mean * (1 - mean) / n + z**2 / (4 * n**2))
-    return min((mean + z**2 / (2 * n) + spread) / (1 + z**2 / n), 1.0)

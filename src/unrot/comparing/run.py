@@ -12,20 +12,21 @@ from unrot.analysis.collect import collect
 from unrot.analysis.score_bar import Answer
 from unrot.analysis.standings import standing
 from unrot.comparing.conclusion import conclude
-from unrot.comparing.field import Candidate, Field, open_field, price_order
-from unrot.comparing.result import ComparisonResult, Status
+from unrot.comparing.plan import ComparePlan, PricedArm, plan_comparison, price_order
+from unrot.comparing.result import CandidateStatus, ComparisonResult
 from unrot.comparing.settings import CompareSettings
 from unrot.core.errors import BudgetExhausted, UnrotError
 from unrot.experiment.calibration import needs_calibration, probe_cells
 from unrot.experiment.forecast import Forecast, Forecaster, total_of
 from unrot.experiment.ledger import Ledger
-from unrot.session.lifecycle import Job, Run, carry_out, dry_run, save_manifest
+from unrot.session.lifecycle import Job, Run, carry_out, dry_run, every_trial_failed, save_manifest
 from unrot.session.session import Session
 from unrot.session.several import open_sessions
-from unrot.tuning.run import writable_policy
+from unrot.tuning.contest import answers_to
+from unrot.tuning.policy_file import policy_path
 from unrot.tuning.traffic import open_for_tuning
 
-Rulings = dict[str, Status]  # by curve
+Rulings = dict[str, CandidateStatus]  # by curve
 
 # Prices are estimates until a candidate is asked, so one has to look clearly cheaper.
 _CLEARLY_CHEAPER = 0.8
@@ -45,23 +46,22 @@ async def run_comparison(settings: CompareSettings) -> ComparisonResult:
 async def _open(settings: CompareSettings) -> AsyncIterator[_Comparison]:
     opener = partial(open_for_tuning, length=settings.length)
     async with open_sessions(replace(settings, policy=None), opener) as sessions:
-        named = Path(settings.policy).expanduser() if settings.policy else None
-        policy_path = writable_policy(named or sessions[0].store.beside("policy.json"))
-        yield _Comparison(sessions, await open_field(settings, sessions), policy_path)
+        path = policy_path(sessions[0].store, settings.policy)
+        yield _Comparison(sessions, await plan_comparison(settings, sessions), path)
 
 
 class _Comparison(Job[Rulings, ComparisonResult]):
-    def __init__(self, sessions: Sequence[Session], field: Field, policy_path: Path) -> None:
+    def __init__(self, sessions: Sequence[Session], plan: ComparePlan, path: Path) -> None:
         super().__init__(*sessions)
-        self._field, self._policy_path = field, policy_path
+        self._plan, self._policy_path = plan, path
 
     async def forecast(self, ledgers: Sequence[Ledger]) -> Forecast:
         """If only the most expensive candidate passes, and each takes as long as a perfect one."""
-        field, parts = self._field, []
-        fewest = field.rules.fewest_trials()
+        plan, parts = self._plan, []
+        fewest = plan.rules.fewest_trials()
         for number, (session, ledger) in enumerate(zip(self.sessions, ledgers, strict=True)):
-            own = [each for each in field.candidates if each.session == number]
-            cells = [c for each in own for c in field.cells(each)[:fewest]]
+            own = [each for each in plan.candidates if each.session == number]
+            cells = [c for each in own for c in plan.cells(each)[:fewest]]
             if needs_calibration(session.meter.backend):
                 cells += probe_cells(session.groups[0][0])
             forecaster = Forecaster(session.meter, session.judge)
@@ -71,7 +71,7 @@ class _Comparison(Job[Rulings, ComparisonResult]):
         notes = [
             f"That is if every candidate is tried {fewest} times. The run "
             "stops at the cheapest that passes, and a poor one fails sooner. One that is close to "
-            f"the bar can take {field.rules.most_trials} trials; --budget caps it.",
+            f"the bar can take {plan.rules.most_trials} trials; --budget caps it.",
             *(warning for session in self.sessions for warning in session.warnings()),
         ]
         # A stopped run may have more to ask than is counted here, so it asks first too.
@@ -80,7 +80,7 @@ class _Comparison(Job[Rulings, ComparisonResult]):
     async def run(self, runs: Sequence[Run]) -> Rulings:
         rulings: Rulings = {}
         to_beat = None
-        for candidate in self._field.candidates:
+        for candidate in self._plan.candidates:
             if to_beat and candidate.price >= to_beat:
                 break
             run, key = runs[candidate.session], candidate.arm.key
@@ -100,31 +100,24 @@ class _Comparison(Job[Rulings, ComparisonResult]):
                 to_beat = min(to_beat or found, found)
         return rulings
 
-    async def _try(self, candidate: Candidate, run: Run) -> Status:
-        rules, runner = self._field.rules, run.runner
-        cells = self._field.cells(candidate, run.groups[0][candidate.place])
+    async def _try(self, candidate: PricedArm, run: Run) -> CandidateStatus:
+        rules, cells = self._plan.rules, self._plan.cells(candidate, run)
         answers: list[Answer] = []
         for asked in rules.rounds():
-            new = cells[len(answers) : asked]
-            runner.expect(new)
-            await runner.run(new)
-            for cell in new:
-                done = runner.ran[cell.id]
-                answers.append(Answer(done.outcome, done.score, done.unsure, cell.cluster))
+            answers += await answers_to(cells[len(answers) : asked], run.ask)
             if ruling := rules.rule(answers):
                 return ruling
         return "undecided"
 
     def summarize(self, runs: Sequence[Run], ending: Rulings) -> ComparisonResult:
-        found = conclude(runs, self._field, ending, self._policy_path)
-        ran = [done for run in runs for done in run.runner.ran.values() if done.kind == "trial"]
-        if ran and all(done.outcome in ("error", "judge_error") for done in ran):
+        found = conclude(runs, self._plan, ending, self._policy_path)
+        if every_trial_failed(runs):
             error = next(filter(None, (run.runner.last_error for run in runs)), "")
             raise UnrotError(f"Every trial failed. The last error: {error}")
         return found
 
 
-def _measured_price(candidate: Candidate, run: Run) -> tuple[float, float]:
+def _measured_price(candidate: PricedArm, run: Run) -> tuple[float, float]:
     """Hidden reasoning can make a candidate far more expensive than it looked."""
     everything, _ = collect(t for t in run.session.store.trials() if t.id in run.runner.ran)
     series = next(each for each in everything if each.setup.key() == candidate.arm.key)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from unrot.comparing.result import CandidateResult
 from unrot.core.trial import Setup
 from unrot.core.wording import count, dollars, listed, percent
+from unrot.tuning.next_steps import wrap_call
 
 Rows = Sequence[CandidateResult]
 
@@ -74,8 +74,7 @@ def next_step(
             "Read its replies, or compare on `--questions` with known answers."
         )
     if choice:
-        path = json.dumps(str(policy), ensure_ascii=False)
-        return f"Ship the policy with {choice.model}: `unrot.wrap(client, {path})` applies it."
+        return f"Ship the policy with {choice.model}: {wrap_call(policy)} applies it."
     if _with(rows, "out_of_budget"):
         return "The same command with a higher --budget goes on from here."
     if _with(rows, "undecided"):

@@ -24,6 +24,8 @@ READER_VERSION = 2
 ScoredOutcome = Literal["correct", "partial", "wrong", "distractor", "abstained", "refused"]
 UnscoredOutcome = Literal["truncated", "overflow", "output_cap", "empty", "error", "judge_error"]
 Outcome = ScoredOutcome | UnscoredOutcome
+FAILED_CALLS = ("error", "judge_error")  # these say nothing about the prompt, and are asked again
+DID_NOT_FIT = ("truncated", "overflow")
 Control = Literal["evidence_only", "evidence_absent"]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 UNKNOWN = "–"
 
@@ -31,9 +31,17 @@ class Housekeeping(str):
     """A warning that cannot change the verdict. Reports show it last, or fold it away."""
 
 
+def two_figures(tokens: float) -> int:
+    """An estimate has no more significant figures."""
+    return round(float(f"{tokens:.2g}"))
+
+
+def whole(tokens: float | None) -> str:
+    return UNKNOWN if tokens is None else f"{tokens:,.0f}"
+
+
 def about(tokens: float) -> str:
-    """Two significant figures: an estimate has no more."""
-    return f"{float(f'{tokens:.2g}'):,.0f}"
+    return f"{two_figures(tokens):,}"
 
 
 def at_least(tokens: int, tested: Collection[int] = ()) -> str:
@@ -57,12 +65,21 @@ def points(gain: float | None) -> str:
     return "0" if float(text) == 0 else text
 
 
+def interval(low: float | None, high: float | None, shown: Callable[[float | None], str]) -> str:
+    """`shown` is `percent` for a score, and `points` for a gain."""
+    return f"95% interval {shown(low)} to {shown(high)}"
+
+
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
     if amount <= 0:
         return "$0"
     return f"${amount:,.{max(2, 1 - math.floor(math.log10(amount)))}f}"
+
+
+def per_thousand(cost: float | None) -> str:
+    return dollars(None if cost is None else 1000 * cost)
 
 
 def count(number: int, noun: str) -> str:

@@ -17,7 +17,18 @@ from unrot.analysis.result import (
     Tally,
     TrialCost,
 )
-from unrot.core.wording import UNKNOWN, about, at_least, count, dollars, failures, percent, points
+from unrot.core.wording import (
+    UNKNOWN,
+    about,
+    at_least,
+    count,
+    dollars,
+    failures,
+    per_thousand,
+    percent,
+    points,
+    whole,
+)
 from unrot.report.failure_charts import ENDINGS, RATES
 from unrot.report.svg import compact
 
@@ -85,11 +96,10 @@ def decision_table(result: Result) -> Table | None:
     is_priced = any(row.cost_usd for row in standings.rows)
     rows = []
     for row in standings.rows:
-        tokens = UNKNOWN if row.input_tokens is None else f"{row.input_tokens:,.0f}"
-        cost = dollars(None if row.cost_usd is None else row.cost_usd * 1000)
+        cost = per_thousand(row.cost_usd) if is_priced else whole(row.input_tokens)
         score, interval, scored = _scores(row)
         score += f" ({scored} scored)" if row.scored < row.attempted else ""
-        rows.append([row.label, score, interval, limits[row.label], cost if is_priced else tokens])
+        rows.append([row.label, score, interval, limits[row.label], cost])
     head = [f"At {standings.length:,} tokens", "Score", "95% interval", "Reliable to"]
     return Table([*head, "Cost of 1,000" if is_priced else "Input tokens"], rows)
 
@@ -133,14 +143,15 @@ def endings_table(curves: Sequence[Curve]) -> Table:
 
 
 def gain_table(comparison: Comparison) -> Table:
-    def row(name: str, gain: Gain) -> list[str]:
-        scores = [percent(gain.reference_score), percent(gain.candidate_score)]
-        interval = UNKNOWN if gain.low is None else f"{points(gain.low)} to {points(gain.high)}"
-        return [name, *scores, points(gain.gain), interval, f"{gain.pairs:,}"]
+    named = [*((f"{each.length:,}", each) for each in comparison.by_length), ("all", comparison)]
+    head = ["Tokens", comparison.reference, comparison.candidate, "Gain", "Interval", "Pairs"]
+    return Table(head, [[*gain_row(name, gain), f"{gain.pairs:,}"] for name, gain in named])
 
-    names = [comparison.reference, comparison.candidate]
-    rows = [row(f"{each.length:,}", each) for each in comparison.by_length]
-    return Table(["Tokens", *names, "Gain", "Interval", "Pairs"], [*rows, row("all", comparison)])
+
+def gain_row(name: str, gain: Gain) -> list[str]:
+    scores = [percent(gain.reference_score), percent(gain.candidate_score)]
+    interval = UNKNOWN if gain.low is None else f"{points(gain.low)} to {points(gain.high)}"
+    return [name, *scores, points(gain.gain), interval]
 
 
 def arms_table(arms: Sequence[Comparison]) -> Table:
@@ -149,9 +160,8 @@ def arms_table(arms: Sequence[Comparison]) -> Table:
     def costs(cost: TrialCost | None) -> list[str]:
         if cost is None:
             return [UNKNOWN] * 5
-        price = dollars(None if cost.cost_usd is None else cost.cost_usd * 1000)
-        tokens = [f"{cost.input_tokens:,.0f}", f"{cost.cached_input_tokens:,.0f}"]
-        return [f"{cost.calls:.1f}", *tokens, price, f"{cost.seconds:.2f} s"]
+        tokens = [whole(cost.input_tokens), whole(cost.cached_input_tokens)]
+        return [f"{cost.calls:.1f}", *tokens, per_thousand(cost.cost_usd), f"{cost.seconds:.2f} s"]
 
     rows: list[list[str]] = []
     shown = None

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+from functools import partial
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from unrot.analysis.result import Curve, Result
+from unrot.analysis.result import Curve, Result, Spending
 from unrot.core.wording import Housekeeping
 from unrot.report import tables
 from unrot.report.text import printable
@@ -20,20 +22,8 @@ _STYLES = {"better": "green", "worse": "red"}
 
 
 def print_verdict(result: Result, console: Console) -> None:
-    def say(text: str, style: str = "", lead: str = "") -> None:
-        if text:
-            print_line(console, text, style, lead)
-
-    def say_some(lines: list[tuple[str, str]], what: str, lead: str = "") -> None:
-        for text, style in lines[:_MAX_LINES]:
-            say(text, style, lead)
-        if len(lines) > _MAX_LINES:
-            say(f"{len(lines) - _MAX_LINES} more {what} are in the HTML report.", "dim")
-
-    curves = result.curves
-    say(result._subject, "dim")
-    for number, paragraph in enumerate(result._paragraphs):
-        say(paragraph, "" if number else "bold")
+    say, curves = partial(print_line, console), result.curves
+    print_opening(console, result._subject, result._paragraphs)
     for score in result.benchmarks:
         if score.benchmark == "ruler":
             say("" if score.verdict in result.verdict else score.verdict)
@@ -51,14 +41,33 @@ def print_verdict(result: Result, console: Console) -> None:
     is_ranked = result._standings and (result._standings.sentences or len(curves) > 3)
     if not (is_ranked or result._question):
         unsaid = [each for each in result.comparisons if each.verdict not in result.verdict]
-        say_some([(each.verdict, _STYLES.get(each.finding, "")) for each in unsaid], "comparisons")
+        lines = [(each.verdict, _STYLES.get(each.finding, "")) for each in unsaid]
+        _print_some(console, lines, "comparisons")
+    print_closing(console, result, result.usage)
+
+
+def print_opening(console: Console, subject: str, paragraphs: Sequence[str]) -> None:
+    print_line(console, subject, "dim")
+    for number, paragraph in enumerate(paragraphs):
+        print_line(console, paragraph, "" if number else "bold")
+
+
+def print_closing(console: Console, result: Result, usage: Spending) -> None:
+    """The warnings, the notes, the bill and the next step."""
     minor = [warning for warning in result.warnings if isinstance(warning, Housekeeping)]
     serious = [warning for warning in result.warnings if warning not in minor]
-    say_some([(warning, "yellow") for warning in serious], "warnings", "Warning: ")
-    say_some([(note, "dim") for note in (*result.notes, *minor)], "notes")
-    if result.usage.input_tokens:
-        say(tables.usage_line(result.usage), "dim")
-    say(result.next_step, "cyan", "Next: ")
+    _print_some(console, [(warning, "yellow") for warning in serious], "warnings", "Warning: ")
+    _print_some(console, [(note, "dim") for note in (*result.notes, *minor)], "notes")
+    if usage.input_tokens:
+        print_line(console, tables.usage_line(usage), "dim")
+    print_line(console, result.next_step, "cyan", "Next: ")
+
+
+def _print_some(console: Console, lines: list[tuple[str, str]], what: str, lead: str = "") -> None:
+    for text, style in lines[:_MAX_LINES]:
+        print_line(console, text, style, lead)
+    if len(lines) > _MAX_LINES:
+        print_line(console, f"{len(lines) - _MAX_LINES} more {what} are in the HTML report.", "dim")
 
 
 def _findings(curve: Curve) -> list[str]:
@@ -66,8 +75,9 @@ def _findings(curve: Curve) -> list[str]:
 
 
 def print_line(console: Console, text: str, style: str = "", lead: str = "") -> None:
-    """With a `lead`, such as "Next: ", only the lead takes the style."""
-    text = printable(text)
+    """With a `lead`, such as "Next: ", only the lead takes the style. Empty text is skipped."""
+    if not (text := printable(text)):
+        return
     line = Text.assemble((lead, f"bold {style}"), text) if lead else Text(text, style)
     console.print(line, soft_wrap=True)
 
@@ -77,7 +87,10 @@ def print_table(table: tables.Table, console: Console) -> None:
     for number, name in enumerate(table.head):
         is_text = number in table.text_columns
         drawn.add_column(
-            Text(name), justify="left" if is_text else "right", no_wrap=not is_text, overflow="fold"
+            Text(printable(name)),
+            justify="left" if is_text else "right",
+            no_wrap=not is_text,
+            overflow="fold",
         )
     for row in table.rows:
         drawn.add_row(*(Text(printable(cell)) for cell in [_wrap_spec(row[0]), *row[1:]]))

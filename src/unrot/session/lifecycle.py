@@ -13,11 +13,13 @@ from typing import Generic, TypeVar
 
 from unrot.core.errors import InputError, UnrotError
 from unrot.core.sync import sigterm_as_interrupt
+from unrot.core.task import FAILED_CALLS
 from unrot.core.trial import Trial
 from unrot.core.wording import Housekeeping
 from unrot.experiment.calibration import calibrate, needs_calibration
 from unrot.experiment.cells import Cell
 from unrot.experiment.forecast import Forecast
+from unrot.experiment.ledger import Done
 from unrot.experiment.plan import Group
 from unrot.experiment.rows import spending_row
 from unrot.experiment.runner import Ledger, Progress, Runner
@@ -53,6 +55,13 @@ class Run:
         if needs_calibration(self.session.meter.backend):
             for bare, *_ in self.groups:
                 await calibrate(self.runner, bare)
+
+    async def ask(self, cells: Sequence[Cell]) -> list[Done]:
+        """Their outcomes, after running those that this command has not run yet."""
+        new = [cell for cell in cells if cell.id not in self.runner.ran]
+        self.runner.expect(new)
+        await self.runner.run(new)
+        return [self.runner.ran[cell.id] for cell in cells]
 
     def warnings(self) -> list[str]:
         return [*self.session.warnings(), *self.runner.maker.watch.warnings]
@@ -166,6 +175,11 @@ def trials_of(runs: Sequence[Run]) -> Iterator[Trial]:
         is_asked = any(trial.id in run.runner.ran for run in runs)
         if is_asked or (trial.kind == "probe" and trial.setup.key() in curves):
             yield trial
+
+
+def every_trial_failed(runs: Sequence[Run]) -> bool:
+    outcomes = {d.outcome for run in runs for d in run.runner.ran.values() if d.kind == "trial"}
+    return bool(outcomes) and outcomes.issubset(FAILED_CALLS)
 
 
 def save_manifest(

@@ -21,7 +21,15 @@ from unrot.experiment.ledger import Ledger
 from unrot.experiment.plan import Grid, Group, Plan, control_cells
 from unrot.formats.limits import MOST_TRIALS
 from unrot.session.commands import flags_of, runnable
-from unrot.session.lifecycle import Job, Run, carry_out, dry_run, save_manifest, trials_of
+from unrot.session.lifecycle import (
+    Job,
+    Run,
+    carry_out,
+    dry_run,
+    every_trial_failed,
+    save_manifest,
+    trials_of,
+)
 from unrot.session.session import Session
 from unrot.session.settings import Settings
 from unrot.session.several import open_sessions
@@ -140,11 +148,10 @@ class _Measurement(Job[list[str], Result]):
             from unrot.report.html import write_html
 
             write_html(result, store.report_file)
-        for runner in (run.runner for run in runs):
-            outcomes = {done.outcome for done in runner.ran.values() if done.kind == "trial"}
-            if outcomes and outcomes <= {"error", "judge_error"}:
-                whose = f" of {runner.meter.backend.spec}" if len(runs) > 1 else ""
-                told = f"Every trial{whose} failed. The last error: {runner.last_error}"
+        for run in runs:
+            if every_trial_failed([run]):
+                whose = f" of {run.session.meter.backend.spec}" if len(runs) > 1 else ""
+                told = f"Every trial{whose} failed. The last error: {run.runner.last_error}"
                 raise RunFailed(told, result)
         return result
 

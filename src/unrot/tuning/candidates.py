@@ -13,6 +13,7 @@ from unrot.core.specs import format_spec, parse_spec
 from unrot.core.task import Case
 from unrot.core.tokens import OFFLINE
 from unrot.core.traits import Traits
+from unrot.core.wording import two_figures
 from unrot.strategies import Filter, parse_strategy
 from unrot.strategies.budget import fixed_size
 
@@ -31,7 +32,7 @@ _SIZE_OPTION = {
 }
 
 
-class Entry(NamedTuple):
+class Proposal(NamedTuple):
     label: str
     strategy: Strategy
     reserve: bool = False
@@ -39,7 +40,7 @@ class Entry(NamedTuple):
     stand_in: Strategy | None = None
 
 
-async def entries(
+async def proposals(
     given: Sequence[object],
     traits: Traits,
     cases: Sequence[Case],
@@ -48,7 +49,7 @@ async def entries(
     backend: Backend,
     *,
     as_is: bool = False,
-) -> list[Entry]:
+) -> list[Proposal]:
     """The user's strategies, or else our own.
 
     `cases` are short ones of every item, and `long_cases` a few at the working length.
@@ -67,7 +68,7 @@ async def entries(
     if is_logged:
         sizes = _shares_of_history(cases, length)
     if given:
-        found = [entry for each in given for entry in _as_given(each, sizes)]
+        found = [proposal for each in given for proposal in _as_given(each, sizes)]
     elif labelled:
         found = list(_for_classifiers(cases, traits.flag, sizes, backend))
     elif request.documents:
@@ -78,13 +79,13 @@ async def entries(
     elif request.messages or request.tools:
         found = list(_for_conversations(cases, sizes))
         if is_logged and request.tools:  # the lightest remedies alone, which keep every turn
-            found.append(_entry(f"manage:budget={sizes[0]},remedies=cap,clear"))
+            found.append(_proposal(f"manage:budget={sizes[0]},remedies=cap,clear"))
     else:
         raise InputError(
             "This task's prompts hold no documents and no conversation, so tune has nothing of "
             "its own to try. Name the candidates with --strategy."
         )
-    return list({entry.strategy.spec: entry for entry in found}.values())
+    return list({proposal.strategy.spec: proposal for proposal in found}.values())
 
 
 def _sizes(ladder: Sequence[int], least: int, length: int, window: int | None) -> list[int]:
@@ -101,16 +102,16 @@ def _shares_of_history(cases: Sequence[Case], length: int) -> list[int]:
     frames = (Request(system=case.request.system, tools=case.request.tools) for case in cases)
     fixed = max(map(OFFLINE.count_request, frames))
     budgets = (fixed + max((length - fixed) * n // 4, _LEAST_HISTORY) for n in (1, 2, 3))
-    return sorted({int(float(f"{budget:.2g}")) for budget in budgets})
+    return sorted(set(map(two_figures, budgets)))
 
 
-def _as_given(given: object, sizes: Sequence[int]) -> list[Entry]:
+def _as_given(given: object, sizes: Sequence[int]) -> list[Proposal]:
     """A strategy that is named without its size is tried in ours."""
     if isinstance(given, str):
         name, options = ("", {}) if "+" in given else parse_spec(given)
         if (option := _SIZE_OPTION.get(name)) and option not in options:
-            return [_entry(format_spec(name, {option: size, **options})) for size in sizes]
-        return [_entry(given)]
+            return [_proposal(format_spec(name, {option: size, **options})) for size in sizes]
+        return [_proposal(given)]
     if not isinstance(given, Strategy):
         raise InputError(f"{given!r} is not a strategy: it needs a `spec` to be stored under.")
     try:
@@ -120,7 +121,7 @@ def _as_given(given: object, sizes: Sequence[int]) -> list[Entry]:
             f"A policy could not load the strategy {given.spec!r}. Register it under the entry "
             f"point unrot.strategies, or compare it with `measure` instead.\n{error}"
         ) from None
-    return [Entry(given.spec, given)]
+    return [Proposal(given.spec, given)]
 
 
 async def _filters(cases: Iterable[Case], backend: Backend) -> bool:
@@ -134,32 +135,32 @@ async def _filters(cases: Iterable[Case], backend: Backend) -> bool:
 
 def _for_documents(
     sizes: Sequence[int], length: int, backend: Backend, *, filters: bool, is_large: bool
-) -> Iterator[Entry]:
+) -> Iterator[Proposal]:
     middle, largest = sizes[len(sizes) // 2], sizes[-1]
     for size in sizes:
-        yield _entry(f"retrieve:budget={size}")
+        yield _proposal(f"retrieve:budget={size}")
     if filters:
-        yield _entry(f"filter+retrieve:budget={sizes[0]}")
+        yield _proposal(f"filter+retrieve:budget={sizes[0]}")
     if not (is_large and length > LARGE_CORPUS):
-        yield _entry(f"truncate:budget={largest}")
+        yield _proposal(f"truncate:budget={largest}")
 
-    yield _entry(f"retrieve:budget={largest},query=llm", reserve=True)
+    yield _proposal(f"retrieve:budget={largest},query=llm", reserve=True)
     both = [("retrieve:budget={},method=both", size) for size in (sizes[0], largest)]
     for spec, size in (*([] if is_large else both), ("rerank:budget={}", middle)):
         like = parse_strategy(f"retrieve:budget={size}")
-        yield _entry(spec.format(size), reserve=True)._replace(stand_in=like)
+        yield _proposal(spec.format(size), reserve=True)._replace(stand_in=like)
     if is_large:
         return
     for name in ("delegate", "summarize"):
-        yield _entry(f"{name}:budget={largest},piece={largest}", reserve=True)
+        yield _proposal(f"{name}:budget={largest},piece={largest}", reserve=True)
     if not backend.window or length < backend.window:
-        yield _entry("reorder", reserve=True)
-        yield _entry("sandwich", reserve=True)
+        yield _proposal("reorder", reserve=True)
+        yield _proposal("sandwich", reserve=True)
 
 
 def _for_classifiers(
     cases: Sequence[Case], flag: str, sizes: Sequence[int], backend: Backend
-) -> Iterator[Entry]:
+) -> Iterator[Proposal]:
     labels = sorted({case.answers[0] for case in cases})
     options = [{}] if not backend.generates else [{"combine": "vote"}]
     if len(labels) == 2:
@@ -170,23 +171,23 @@ def _for_classifiers(
         ]
     for option in options:
         for size in dict.fromkeys((sizes[0], sizes[-1])):
-            yield _entry(format_spec("windows", {"size": size, **option}))
+            yield _proposal(format_spec("windows", {"size": size, **option}))
     if backend.generates:
-        yield _entry("sandwich")
+        yield _proposal("sandwich")
 
 
-def _for_conversations(cases: Sequence[Case], sizes: Sequence[int]) -> Iterator[Entry]:
+def _for_conversations(cases: Sequence[Case], sizes: Sequence[int]) -> Iterator[Proposal]:
     for size in sizes:
-        yield _entry(f"manage:budget={size}")
+        yield _proposal(f"manage:budget={size}")
         if not cases[0].request.tools:  # with no tool to search the archive, it must be pasted
-            yield _entry(f"manage:budget={size},recall={size // 4}")
-    yield _entry(f"manage:budget={sizes[-1]},summary=model", reserve=True)
-    yield _entry(f"remind:every={sizes[-1]}", reserve=True)
+            yield _proposal(f"manage:budget={size},recall={size // 4}")
+    yield _proposal(f"manage:budget={sizes[-1]},summary=model", reserve=True)
+    yield _proposal(f"remind:every={sizes[-1]}", reserve=True)
 
 
 def _escaped(value: str) -> str:
     return "".join(f"%{ord(mark):02X}" if mark in "%+,=" else mark for mark in value)
 
 
-def _entry(spec: str, *, reserve: bool = False) -> Entry:
-    return Entry(spec, parse_strategy(spec), reserve)
+def _proposal(spec: str, *, reserve: bool = False) -> Proposal:
+    return Proposal(spec, parse_strategy(spec), reserve)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -25,7 +23,7 @@ from unrot.session.lifecycle import Run, save_manifest
 from unrot.tuning import next_steps, verdict
 from unrot.tuning import result as outcome
 from unrot.tuning.contest import Contest
-from unrot.tuning.plan import is_format_1
+from unrot.tuning.policy_file import POLICY_FILE, is_format_1, tuned_policy
 from unrot.tuning.pricing import TunePlan
 from unrot.tuning.result import Decision, Tuning
 from unrot.tuning.rules import Confirmation
@@ -36,7 +34,7 @@ from unrot.tuning.unpadded import AsIsScore
 
 
 @dataclass(frozen=True)
-class Ending:
+class ContestEnd:
     contest: Contest
     out_of_budget: bool = False
     as_is: AsIsScore | None = None
@@ -49,7 +47,7 @@ class Conclusion:
     store: TuningStore
     policy_path: Path
     run: Run
-    ending: Ending
+    ending: ContestEnd
 
     def write(self) -> Tuning:
         contest, store = self.ending.contest, self.store
@@ -68,10 +66,10 @@ class Conclusion:
         policy = None
         if contest.finished:
             tokenizer = self.run.session.meter.backend.tokenizer
-            policy = outcome.make_policy(
+            policy = tuned_policy(
                 contest.schedule, measured.curves[0], found, self.ending.as_is, self.plan, tokenizer
             )
-            for path in {store.beside("policy.json"), self.policy_path}:
+            for path in {store.beside(POLICY_FILE), self.policy_path}:
                 if not (self.plan.begun_by_release and _is_format_1_of(policy, path)):
                     policy.save(path)
         tryouts = outcome.tryouts(contest, self.plan.full, bills)
@@ -112,7 +110,7 @@ class Conclusion:
             told = [*verdict.adopted(found, winner.label, schedule), *padding]
             if verdict.falls_short(as_is, found):
                 told[0] = f"{winner.label} works on padded prompts, but less well on the real ones."
-            paths = shlex.quote(str(self.store.path)), json.dumps(str(self.policy_path))
+            paths = self.store.path, self.policy_path
             bar = self.settings.min_score
             step = next_steps.after_adopting(found, schedule, checks, as_is, bar, *paths)
             return "use_strategy", told, step

@@ -6,11 +6,12 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from math import ceil
 
+from unrot.analysis.score_bar import Answer
 from unrot.experiment.cells import Arm, Cell, sample_cell
 from unrot.experiment.plan import ordered_cells
 from unrot.experiment.runner import Done
 from unrot.tuning import rules
-from unrot.tuning.rules import Answer, Confirmation, Fate, Standing
+from unrot.tuning.rules import ArmScores, Confirmation, Fate
 
 _FIRST_ROUND = 6
 _FEWEST_TO_GIVE_UP = 20
@@ -96,9 +97,9 @@ class Contest:
     available: Callable[[Candidate], Awaitable[bool]]
     # The samples that the winner can be confirmed on, after paying for the trials so far.
     affordable: Callable[[Arm, Iterable[Cell]], range]
-    baseline: Standing | None = None
-    bare: Standing | None = None
-    standings: dict[str, Standing] = field(default_factory=dict)  # by the candidate's label
+    baseline: ArmScores | None = None
+    bare: ArmScores | None = None
+    scores: dict[str, ArmScores] = field(default_factory=dict)  # by the candidate's label
     fates: dict[str, Fate] = field(default_factory=dict)
     winner: Candidate | None = None
     confirming: range = range(0)
@@ -112,7 +113,7 @@ class Contest:
         plan = self.schedule
         await self.ask(list(plan.curve()))
         self.baseline = await self._short(plan.bare, plan.choosing)
-        bare = self.bare = await self._standing(plan.bare, plan.length, plan.choosing)
+        bare = self.bare = await self._ask_arm(plan.bare, plan.length, plan.choosing)
         if bare.strict_score is None:
             return
         if bare.strict_score < 1 or plan.margin:
@@ -125,7 +126,7 @@ class Contest:
             self.finished = set(self.fates.values()) - {"unavailable"} != {"failed"}
             self.finished &= not rules.loses_long_calls(self.baseline, bare)
 
-    async def _choose(self, bare: Standing, baseline: float) -> Candidate | None:
+    async def _choose(self, bare: ArmScores, baseline: float) -> Candidate | None:
         first, reserves = self.schedule.tiers
         if bare.strict_score == 1:  # all that is left to win is a lower price
             first = [each for each in first if self._is_cheap(each.tokens)]
@@ -140,7 +141,7 @@ class Contest:
             cheap = [each for each in finalists if self._is_cheap(each.tokens)]
             ahead = rules.ranked([each for each in cheap if -rules.lead(each, bare) < allowed])
         for candidate in self.schedule.candidates if ahead else ():
-            if self.standings.get(candidate.label) is ahead[0]:
+            if self.scores.get(candidate.label) is ahead[0]:
                 self.fates[candidate.label] = "chosen"
                 return candidate
         return None
@@ -149,29 +150,29 @@ class Contest:
         return tokens <= rules.CHEAPER * self.schedule.length
 
     async def _run_rounds(
-        self, tier: Sequence[Candidate], rivals: Sequence[Standing]
-    ) -> list[Standing]:
+        self, tier: Sequence[Candidate], rivals: Sequence[ArmScores]
+    ) -> list[ArmScores]:
         """Those that were asked every item, best first."""
-        plan, alive = self.schedule, []
+        plan, remaining = self.schedule, []
         for candidate in tier:
             if await self.available(candidate):
-                alive.append(candidate)
+                remaining.append(candidate)
             else:
                 self.fates[candidate.label] = "unavailable"
         for samples in plan.rounds:
             await self.ask(
-                [cell for c in alive for cell in plan.cells(c.arm, plan.length, samples)]
+                [cell for c in remaining for cell in plan.cells(c.arm, plan.length, samples)]
             )
-            for each in alive:
-                found = await self._standing(each.arm, plan.length, samples, each.tokens)
-                self.standings[each.label] = found
+            for each in remaining:
+                found = await self._ask_arm(each.arm, plan.length, samples, each.tokens)
+                self.scores[each.label] = found
                 self.fates[each.label] = "failed" if found.strict_score is None else "dropped"
-            asked = [self.standings[each.label] for each in alive]
+            asked = [self.scores[each.label] for each in remaining]
             last = samples == plan.choosing
             going_on = rules.ranked(asked) if last else rules.survivors(asked, rivals)
-            alive = [each for each in alive if self.standings[each.label] in going_on]
-            self.fates |= {each.label: "finalist" for each in alive}
-        return rules.ranked([self.standings[c.label] for c in alive])
+            remaining = [each for each in remaining if self.scores[each.label] in going_on]
+            self.fates |= {each.label: "finalist" for each in remaining}
+        return rules.ranked([self.scores[c.label] for c in remaining])
 
     async def _confirm(self, candidate: Candidate) -> None:
         """Giving up halfway can only make a false claim rarer, so the interval still holds."""
@@ -181,8 +182,8 @@ class Contest:
         for samples in (fresh[: max(len(fresh) // 2, _FEWEST_TO_GIVE_UP)], fresh):
             await self.ask(list(plan.final(winner, samples)))
             short = await self._short(plan.bare, samples)
-            bare = await self._standing(plan.bare, plan.length, samples)
-            chosen = await self._standing(winner, plan.length, samples)
+            bare = await self._ask_arm(plan.bare, plan.length, samples)
+            chosen = await self._ask_arm(winner, plan.length, samples)
             found = rules.confirm(short, bare, chosen, margin)
             if found and short and (own := await self._short(winner, samples)):
                 cost = rules.on_short_prompts(short, own, plan.lengths[0])
@@ -199,17 +200,20 @@ class Contest:
         plan = self.schedule
         yield from plan.curve()
         for each in plan.candidates:
-            if found := self.standings.get(each.label):
+            if found := self.scores.get(each.label):
                 yield from plan.cells(each.arm, plan.length, plan.choosing[: len(found.answers)])
 
-    async def _short(self, arm: Arm, samples: range) -> Standing | None:
+    async def _short(self, arm: Arm, samples: range) -> ArmScores | None:
         plan = self.schedule
-        return None if plan.is_as_is else await self._standing(arm, plan.lengths[0], samples)
+        return None if plan.is_as_is else await self._ask_arm(arm, plan.lengths[0], samples)
 
-    async def _standing(self, arm: Arm, length: int, samples: range, tokens: float = 0) -> Standing:
-        cells = self.schedule.cells(arm, length, samples)
-        answers = [
-            Answer(done.outcome, done.score, cell.cluster)
-            for cell, done in zip(cells, await self.ask(cells), strict=True)
-        ]
-        return Standing(arm.strategy.spec if arm.strategy else None, tokens, answers)
+    async def _ask_arm(self, arm: Arm, length: int, samples: range, tokens: float = 0) -> ArmScores:
+        answers = await answers_to(self.schedule.cells(arm, length, samples), self.ask)
+        return ArmScores(arm.strategy.spec if arm.strategy else None, tokens, answers)
+
+
+async def answers_to(cells: Sequence[Cell], ask: Ask) -> list[Answer]:
+    return [
+        Answer(done.outcome, done.score, done.unsure, cell.cluster)
+        for cell, done in zip(cells, await ask(cells), strict=True)
+    ]

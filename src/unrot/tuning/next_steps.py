@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import json
+import shlex
 from collections.abc import Sequence
 from math import floor
+from pathlib import Path
 
 from unrot.analysis.gate import Check, worst
 from unrot.core.wording import percent
@@ -17,22 +20,26 @@ _NEGLIGIBLE = 0.1
 _TUNE_AS_IS = "Tune on the real prompts: the same command with `--as-is corpus` and no length."
 
 
+def wrap_call(policy: Path) -> str:
+    return f"`unrot.wrap(client, {json.dumps(str(policy), ensure_ascii=False)})`"
+
+
 def after_adopting(
     found: Confirmation,
     schedule: Schedule,
     checks: Sequence[Check],
     as_is: AsIsScore | None,
     min_score: float | None,
-    run: str,
-    policy: str,
+    run: Path,
+    policy: Path,
 ) -> str:
-    """It says "ship" only where `unrot check` passes. `run` and `policy` are quoted paths."""
-    wrap = f"`unrot.wrap(client, {policy})`"
+    """It says "ship" only where `unrot check` passes."""
+    wrap, check = wrap_call(policy), f"unrot check {shlex.quote(str(run))}"
     if falls_short(as_is, found) or (as_is and min_score and as_is.low < min_score):
         return _TUNE_AS_IS
     if not checks:
         bar = floor(100 * (found.score_low - 0.005)) / 100
-        guard = f", and `unrot check {run} --min-score {bar:g}` guards that score" * (bar > 0)
+        guard = f", and `{check} --min-score {bar:g}` guards that score" * (bar > 0)
         return (
             f"Decide whether {percent(found.score_after)} is enough. If so, {wrap} applies the "
             f"policy{guard}. If not, try another model, or other candidates with `--strategy`."
@@ -42,7 +49,7 @@ def after_adopting(
         return f"Ship the policy: {wrap} applies it."
     flags = [] if schedule.is_as_is else [f"--min-length {schedule.length}"]
     flags += [f"--min-score {min_score:g}"] if min_score else []
-    command = f"`unrot check {run} {' '.join(flags)}`"
+    command = f"`{check} {' '.join(flags)}`"
     reason = next(each.reason for each in checks if each.status == status)
     if status == "failed":
         return (

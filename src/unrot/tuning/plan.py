@@ -5,24 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import ceil, floor, log2
-from pathlib import Path
 
 from unrot.core.errors import InputError
 from unrot.core.task import Task
-from unrot.core.wording import count
+from unrot.core.wording import count, two_figures
 from unrot.experiment.calibration import needs_calibration, probe_cells
 from unrot.experiment.cells import DEFAULT_DEPTHS, GROUP_SIZE, Arm, Cell
-from unrot.experiment.forecast import Forecast, Forecaster
+from unrot.experiment.forecast import Forecast, Forecaster, total_of
 from unrot.experiment.plan import Grid, Group, control_cells
 from unrot.formats.limits import MOST_TRIALS
 from unrot.session.arms import arm_with, as_begun
 from unrot.session.session import Session
 from unrot.session.settings import Settings
-from unrot.tuning.candidates import entries
+from unrot.tuning.candidates import proposals
 from unrot.tuning.contest import Candidate, Schedule
-from unrot.tuning.pricing import TunePlan, total, with_reachable_margin
+from unrot.tuning.policy_file import POLICY_FILE, is_format_1
+from unrot.tuning.pricing import TunePlan, with_reachable_margin
 from unrot.tuning.settings import FEWEST_TO_CONFIRM, TuneSettings
-from unrot.tuning.store import TuningStore
 from unrot.tuning.unpadded import plan_as_is
 
 _CHOOSE_ON = 30
@@ -61,32 +60,35 @@ async def plan_tuning(session: Session, settings: TuneSettings) -> TunePlan:
 
     async def mean_price(arm: Arm, length: int) -> Forecast:
         samples = choosing[: _PRICED_AS_IS if real else 1]
-        parts = [await price([cell]) for cell in schedule.cells(arm, length, samples)]
-        return total(parts, divided_by=len(parts))
+        total = total_of([await price([cell]) for cell in schedule.cells(arm, length, samples)])
+        return Forecast(
+            calls=ceil(total.calls / len(samples)),
+            input_tokens=total.input_tokens // len(samples),
+            output_tokens=total.output_tokens // len(samples),
+            cost_usd=total.cost_usd and total.cost_usd / len(samples),
+        )
 
     for each in lengths:
         prices[bare.key, each] = await mean_price(bare, each)
     long_cases = (cell.build() for cell in schedule.cells(bare, length, choosing[:_PREVIEWS]))
     fewer = [f"top:k={k}" for k in sorted(settings.top_k or ())[:-1]]
     given = [*fewer, *settings.strategies]
-    found = await entries(
+    found = await proposals(
         given, bare.setup.traits, cases, long_cases, length, backend, as_is=bool(real)
     )
-    current = [arm_with(bare, entry.strategy, entry.label) for entry in found]
+    current = [arm_with(bare, proposal.strategy, proposal.label) for proposal in found]
     arms = as_begun(current, session.store)
-    by_release = [a.key for a in arms] != [a.key for a in current] or is_format_1(
-        TuningStore(session.store.path, (), ()).beside("policy.json")
-    )
-    by_release &= not real
+    has_old_arms = [a.key for a in arms] != [a.key for a in current]
+    by_release = not real and (has_old_arms or is_format_1(session.store.beside(POLICY_FILE)))
     candidates = []
-    for entry, arm in zip(found, arms, strict=True):
-        if by_release and entry.reserve and "query=llm" in entry.label:
+    for proposal, arm in zip(found, arms, strict=True):
+        if by_release and proposal.reserve and "query=llm" in proposal.label:
             continue
-        like = replace(arm, strategy=entry.stand_in or arm.strategy)
+        like = replace(arm, strategy=proposal.stand_in or arm.strategy)
         for each in {lengths[0], length}:
             prices[arm.key, each] = await mean_price(like, each)
         tokens = prices[arm.key, length].input_tokens
-        candidates.append(Candidate(arm, entry.label, tokens, entry.reserve))
+        candidates.append(Candidate(arm, proposal.label, tokens, proposal.reserve))
 
     margin = settings.margin
     if margin is None:
@@ -105,10 +107,6 @@ async def plan_tuning(session: Session, settings: TuneSettings) -> TunePlan:
         begun_by_release=by_release,
         as_is=None if by_release else plan_as_is(session, schedule),
     )
-
-
-def is_format_1(policy: Path) -> bool:
-    return policy.is_file() and b'"format_version": 1,' in policy.read_bytes()
 
 
 def controls(settings: Settings, schedule: Schedule) -> list[Cell]:
@@ -143,7 +141,7 @@ def _lengths(settings: TuneSettings, task: Task, generates: bool) -> Sequence[in
     shortest = max(task.min_length, _USUAL_SHORTEST if roomy else 0)
     steps = min(max(floor(log2(length / shortest) + 0.1), 1), _MOST_STEPS)
     between = (shortest * (length / shortest) ** (step / steps) for step in range(1, steps))
-    return [shortest, *(int(float(f"{each:.2g}")) for each in between), length]
+    return [shortest, *map(two_figures, between), length]
 
 
 def _split(settings: TuneSettings, task: Task) -> tuple[range, range]:

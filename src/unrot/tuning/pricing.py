@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from math import ceil
 
 from unrot.core.errors import InputError
 from unrot.core.request import Request
 from unrot.core.wording import about, dollars
 from unrot.experiment.budget import Budget
 from unrot.experiment.cells import Arm, Cell
-from unrot.experiment.forecast import Forecast
+from unrot.experiment.forecast import Forecast, total_of
 from unrot.tuning.contest import Schedule
 from unrot.tuning.rules import fewest_items
 from unrot.tuning.unpadded import AsIsPlan
@@ -39,7 +38,7 @@ class TunePlan:
 
     def price(self, cells: Iterable[Cell], *, with_first: bool = True) -> Forecast:
         parts = [self.prices[cell.arm.key, cell.recipe.length] for cell in cells]
-        return total([*parts, *[self.first_price] * with_first])
+        return total_of([*parts, *[self.first_price] * with_first])
 
     def worst_case(self, schedule: Schedule) -> Iterator[Cell]:
         return schedule.worst_case(lambda cell: self._needed(self.price([cell], with_first=False)))
@@ -79,16 +78,6 @@ def with_reachable_margin(schedule: Schedule) -> Schedule:
     if schedule.margin and len(schedule.confirming) < fewest_items(schedule.margin):
         return replace(schedule, margin=0.0)
     return schedule
-
-
-def total(parts: Sequence[Forecast], divided_by: int = 1) -> Forecast:
-    costs = [part.cost_usd for part in parts if part.cost_usd is not None]
-    return Forecast(
-        calls=ceil(sum(part.calls for part in parts) / divided_by),
-        input_tokens=sum(part.input_tokens for part in parts) // divided_by,
-        output_tokens=sum(part.output_tokens for part in parts) // divided_by,
-        cost_usd=sum(costs) / divided_by if len(costs) == len(parts) else None,
-    )
 
 
 def _smaller(full: Schedule) -> Iterator[Schedule]:

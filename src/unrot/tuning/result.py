@@ -9,22 +9,15 @@ from statistics import fmean
 from typing import Any, Literal
 
 from unrot.analysis.collect import Bill, Series
-from unrot.analysis.result import Curve, Result, Spending
+from unrot.analysis.result import Result, Spending
 from unrot.analysis.sequential import Status
-from unrot.core.request import Request
-from unrot.core.tokens import OFFLINE, Tokenizer
-from unrot.core.trial import Setup
 from unrot.experiment.cells import Cell
-from unrot.policy import Frame, Gain, MeasuredLength, Policy
-from unrot.policy.parts import MeasuredInput
-from unrot.strategies.budget import size_of
+from unrot.policy import Policy
 from unrot.tuning.contest import Contest, Schedule
-from unrot.tuning.pricing import TunePlan
 from unrot.tuning.rules import Confirmation, Tryout
 from unrot.tuning.unpadded import AsIsScore
 
 TUNING_FORMAT = 1
-_SAMPLED_CHARACTERS = 200_000
 
 Decision = Literal["use_strategy", "change_nothing", "unfinished"]
 
@@ -101,15 +94,15 @@ def tryouts(contest: Contest, full: Schedule, bills: Bills) -> tuple[Tryout, ...
     """Those that went furthest first."""
     found = []
     for each in full.candidates:
-        standing = contest.standings.get(each.label)
-        items = len(standing.answers) if standing else 0
+        asked = contest.scores.get(each.label)
+        items = len(asked.answers) if asked else 0
         found.append(
             Tryout(
                 strategy=each.arm.strategy.spec if each.arm.strategy else "",
                 label=each.label,
                 fate=contest.fates.get(each.label, "not_tried"),
                 items=items,
-                score=standing.strict_score if standing else None,
+                score=asked.strict_score if asked else None,
                 input_tokens=bills.tokens(full.cells(each.arm, full.length, range(items))),
             )
         )
@@ -136,67 +129,4 @@ def priced(contest: Contest, bills: Bills) -> Confirmation | None:
         tokens_after=bills.tokens(after),
         cost_usd_before=bills.cost(before, before),
         cost_usd_after=bills.cost(after, before),
-    )
-
-
-def make_policy(
-    schedule: Schedule,
-    curve: Curve,
-    found: Confirmation | None,
-    as_is: AsIsScore | None,
-    plan: TunePlan,
-    tokenizer: Tokenizer,
-) -> Policy:
-    adopted = found if found and found.holds else None
-    limit = MeasuredLength(
-        **asdict(curve.effective_length),
-        reliable_to=curve.reliable_to or (curve.effective_length.low and curve.baseline_length),
-    )
-    ratio = _token_ratio(plan, tokenizer) * schedule.bare.setup.scale.slope
-    if not schedule.is_as_is:
-        ratio *= curve.by_length[-1].length / curve.by_length[-1].requested_length
-    sizes = [round(length / ratio) for length in schedule.lengths]
-    if schedule.is_as_is:
-        sizes = [size_of(request) for request in plan.requests]
-    return Policy(
-        model=curve.model,
-        task=curve.task,
-        simulated=curve.simulated,
-        strategy=adopted.strategy if adopted else None,
-        effective_length=None if schedule.is_as_is else limit,
-        window=curve.window,
-        working_length=schedule.length,
-        token_ratio=round(ratio, 3),
-        measured=_gain(adopted, as_is) if adopted else None,
-        measured_input=MeasuredInput(
-            as_is=schedule.is_as_is,
-            shortest=min(sizes),
-            longest=max(*sizes, as_is.corpus_tokens if as_is else 0),
-        ),
-        prompt=wording_to_ship(schedule.bare.setup, plan.requests),
-    )
-
-
-def wording_to_ship(setup: Setup, requests: Sequence[Request]) -> Frame:
-    """A logged conversation brings its own wording, and that is private."""
-    return Frame() if setup.traffic and not requests[0].documents else Frame.of(*requests)
-
-
-def _token_ratio(plan: TunePlan, tokenizer: Tokenizer) -> float:
-    requests = plan.requests[: 5 if plan.full.is_as_is else None]
-    texts = [request.text()[:_SAMPLED_CHARACTERS] for request in requests]
-    return sum(tokenizer.count_each(texts)) / sum(OFFLINE.count_each(texts))
-
-
-def _gain(found: Confirmation, as_is: AsIsScore | None) -> Gain:
-    comparable = found.score_before is not None and found.score_after is not None
-    names = ["baseline", "score_before", "score_after", *["gain", "low", "high"] * comparable]
-    scores = {name: getattr(found, name) for name in names}
-    scores["margin"] = found.margin if found.reason == "cheaper" else None
-    scores["score_as_is"] = as_is and as_is.score
-    return Gain(
-        items=found.items,
-        tokens_before=round(found.tokens_before) if found.tokens_before else None,
-        tokens_after=round(found.tokens_after) if found.tokens_after else None,
-        **{name: round(value, 4) for name, value in scores.items() if value is not None},
     )

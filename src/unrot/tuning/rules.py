@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil, fsum, log2, sqrt
 from statistics import fmean
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from unrot.analysis.intervals import mean_interval, paired_interval
-from unrot.analysis.tallies import well_scored
+from unrot.analysis.intervals import Interval, mean_interval, paired_interval
+from unrot.analysis.score_bar import MAY_BE_RIGHT, Answer
+from unrot.analysis.tallies import mean_if_well_scored, well_scored
+from unrot.core.task import FAILED_CALLS
 
 Fate = Literal["chosen", "finalist", "dropped", "failed", "unavailable", "not_tried"]
 
@@ -20,27 +22,11 @@ _PRICE_OF_DOUBLING = 0.01
 _CLEAR_LEAD = 1.5  # standard errors; winning three items and losing none is enough
 CHEAPER = 0.8  # a strategy is cheaper if it costs at most this share of the bare prompt
 _WORTH_KEEPING = 0.5  # matching a bare model that scores less is no reason to adopt anything
-FAILED_CALLS = ("error", "judge_error")
-_MAY_BE_RIGHT = (*FAILED_CALLS, "output_cap")
 _NOTABLY_MORE = 0.095  # missing scores than on short prompts, as a share of the items
 
 
-class Answer(NamedTuple):
-    outcome: str
-    score: float | None
-    cluster: int
-
-    @property
-    def strict_score(self) -> float | None:
-        """A prompt that is refused, cut or left unanswered is of no use in production either.
-
-        A failed call says nothing about the prompt.
-        """
-        return None if self.outcome in FAILED_CALLS else self.score or 0.0
-
-
 @dataclass(frozen=True)
-class Standing:
+class ArmScores:
     """One arm's answers to the same items as the others', in the same order."""
 
     strategy: str | None
@@ -50,14 +36,17 @@ class Standing:
     @property
     def strict_score(self) -> float | None:
         """With unanswered prompts as wrong. None where too many calls failed."""
-        known = [a.strict_score for a in self.answers if a.strict_score is not None]
-        return fmean(known) if well_scored(len(known), len(self.answers)) else None
+        return mean_if_well_scored([answer.strict_score for answer in self.answers])
+
+    @property
+    def strict_interval(self) -> Interval:
+        known = [a for a in self.answers if a.strict_score is not None]
+        return mean_interval([a.score or 0.0 for a in known], [a.cluster for a in known])
 
     @property
     def score(self) -> float | None:
         """As on a curve: over the scored answers, and None where too few are."""
-        known = [a.score for a in self.answers if a.score is not None]
-        return fmean(known) if well_scored(len(known), len(self.answers)) else None
+        return mean_if_well_scored([answer.score for answer in self.answers])
 
     @property
     def unanswered(self) -> Counter[str]:
@@ -121,25 +110,29 @@ class Confirmation:
         return bool(before) and after is not None and after <= CHEAPER * (before or 0)
 
     @property
+    def is_no_worse(self) -> bool:
+        return self.low > -self.margin
+
+    @property
     def reason(self) -> Literal["better", "cheaper"] | None:
         """Why the strategy is adopted, if it is."""
         if self.low > 0:
             return "better"
-        return "cheaper" if self.low > -self.margin and self.is_cheaper else None
+        return "cheaper" if self.is_no_worse and self.is_cheaper else None
 
     @property
     def holds(self) -> bool:
         return self.reason is not None
 
 
-def ranked(standings: Sequence[Standing]) -> list[Standing]:
+def ranked(scores: Sequence[ArmScores]) -> list[ArmScores]:
     """Best first, without those whose calls failed."""
 
-    def adjusted_score(each: Standing) -> float:
+    def adjusted_score(each: ArmScores) -> float:
         return (each.strict_score or 0.0) - _PRICE_OF_DOUBLING * log2(max(each.tokens, 1))
 
     return sorted(
-        (each for each in standings if each.strict_score is not None),
+        (each for each in scores if each.strict_score is not None),
         key=adjusted_score,
         reverse=True,
     )
@@ -150,9 +143,9 @@ def kept_after_round(candidates: int) -> int:
     return min(candidates, max(2, ceil(candidates / 2)))
 
 
-def survivors(standings: Sequence[Standing], rivals: Sequence[Standing]) -> list[Standing]:
+def survivors(scores: Sequence[ArmScores], rivals: Sequence[ArmScores]) -> list[ArmScores]:
     """The better half, less any that is clearly behind the leader or one of the `rivals`."""
-    best = ranked(standings)[: kept_after_round(len(standings))]
+    best = ranked(scores)[: kept_after_round(len(scores))]
     return [
         each
         for each in best
@@ -160,12 +153,12 @@ def survivors(standings: Sequence[Standing], rivals: Sequence[Standing]) -> list
     ]
 
 
-def lead(one: Standing, other: Standing) -> float:
+def lead(one: ArmScores, other: ArmScores) -> float:
     """In items, over those that both were asked."""
     return fsum(_differences(one, other)[0])
 
 
-def margin_for(bare: Standing, margin: float) -> float:
+def margin_for(bare: ArmScores, margin: float) -> float:
     """The margin, or 0 where the bare model is too weak for a tie to mean anything."""
     return margin if (bare.strict_score or 0) >= _WORTH_KEEPING else 0.0
 
@@ -180,7 +173,7 @@ def fewest_items(margin: float) -> int:
     )
 
 
-def on_short_prompts(bare: Standing, chosen: Standing, length: int) -> ShortPrompts | None:
+def on_short_prompts(bare: ArmScores, chosen: ArmScores, length: int) -> ShortPrompts | None:
     differences, clusters = _differences(chosen, bare)
     if not well_scored(len(differences), len(chosen.answers)):
         return None
@@ -189,15 +182,14 @@ def on_short_prompts(bare: Standing, chosen: Standing, length: int) -> ShortProm
 
 
 def confirm(
-    short: Standing | None, bare: Standing, chosen: Standing, margin: float = 0.0
+    short: ArmScores | None, bare: ArmScores, chosen: ArmScores, margin: float = 0.0
 ) -> Confirmation | None:
     """None where too many calls failed to tell. `short` is None where nothing was padded."""
     differences, clusters = _differences(chosen, bare)
     if not well_scored(len(differences), len(chosen.answers)):
         return None
     gain, low, high = paired_interval(differences, clusters)
-    known = [a for a in chosen.answers if a.strict_score is not None]
-    own = mean_interval([a.strict_score or 0.0 for a in known], [a.cluster for a in known])
+    own = chosen.strict_interval
     return Confirmation(
         strategy=chosen.strategy or "",
         items=len(differences),
@@ -216,7 +208,7 @@ def confirm(
 
 
 def loses_long_calls(
-    short: Standing | None, long: Standing, outcomes: Sequence[str] = FAILED_CALLS
+    short: ArmScores | None, long: ArmScores, outcomes: Sequence[str] = FAILED_CALLS
 ) -> bool:
     """Such calls may be the very ones that would have been wrong."""
     before, after = (
@@ -226,15 +218,15 @@ def loses_long_calls(
 
 
 def turns_on_missing_scores(
-    short: Standing | None, bare: Standing, chosen: Standing, margin: float = 0.0
+    short: ArmScores | None, bare: ArmScores, chosen: ArmScores, margin: float = 0.0
 ) -> bool:
     """Whether failed or capped long calls decide if the gain is real."""
-    if not any(loses_long_calls(short, each, _MAY_BE_RIGHT) for each in (bare, chosen)):
+    if not any(loses_long_calls(short, each, MAY_BE_RIGHT) for each in (bare, chosen)):
         return False
 
-    def assuming(score: float, arm: Standing) -> Standing:
+    def assuming(score: float, arm: ArmScores) -> ArmScores:
         answers = [
-            Answer("assumed", score, a.cluster) if a.outcome in _MAY_BE_RIGHT else a
+            a._replace(outcome="assumed", score=score) if a.outcome in MAY_BE_RIGHT else a
             for a in arm.answers
         ]
         return replace(arm, answers=answers)
@@ -246,12 +238,12 @@ def turns_on_missing_scores(
     return least <= -margin < most
 
 
-def _clearly_ahead(one: Standing, other: Standing) -> bool:
+def _clearly_ahead(one: ArmScores, other: ArmScores) -> bool:
     differences = _differences(one, other)[0]
     return fsum(differences) > _CLEAR_LEAD * sqrt(fsum(d * d for d in differences))
 
 
-def _differences(one: Standing, other: Standing) -> tuple[list[float], list[int]]:
+def _differences(one: ArmScores, other: ArmScores) -> tuple[list[float], list[int]]:
     pairs = [
         (a.strict_score - b.strict_score, a.cluster)
         for a, b in zip(one.answers, other.answers, strict=False)

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 
-from unrot.core.errors import BudgetExhausted, InputError, UnrotError
+from unrot.core.errors import BudgetExhausted, UnrotError
 from unrot.experiment.calibration import calibrate, needs_calibration
 from unrot.experiment.cells import Cell
 from unrot.experiment.forecast import Forecast, Forecaster
@@ -16,9 +14,10 @@ from unrot.experiment.runner import Done, Ledger
 from unrot.session.downloads import asking_before_downloads
 from unrot.session.lifecycle import Job, Run, carry_out, dry_run, save_manifest
 from unrot.session.session import Session
-from unrot.tuning.conclusion import Conclusion, Ending
+from unrot.tuning.conclusion import Conclusion, ContestEnd
 from unrot.tuning.contest import Candidate, Contest
 from unrot.tuning.plan import controls, plan_tuning, rescaled
+from unrot.tuning.policy_file import policy_path
 from unrot.tuning.pricing import TunePlan
 from unrot.tuning.result import Tuning
 from unrot.tuning.settings import TuneSettings
@@ -50,7 +49,7 @@ async def _open(settings: TuneSettings) -> AsyncIterator[_Job]:
         yield _Job(session, settings, await plan_tuning(session, settings))
 
 
-class _Job(Job[Ending, Tuning]):
+class _Job(Job[ContestEnd, Tuning]):
     def __init__(self, bare: Session, settings: TuneSettings, plan: TunePlan) -> None:
         full = plan.full
         arms = [candidate.arm for candidate in full.candidates]
@@ -71,116 +70,93 @@ class _Job(Job[Ending, Tuning]):
             groups=groups,
             store=self.store,
         )
-        # A copy always stays with the run, where `check` looks for it.
-        with_run = writable_policy(self.store.beside("policy.json"))
-        named = settings.policy and writable_policy(Path(settings.policy).expanduser())
-        self.policy_path = named or with_run
+        policy_path(self.store)  # a copy always stays with the run, where `check` looks for it
+        self.policy_path = policy_path(self.store, settings.policy)
         super().__init__(self.session)
 
     async def forecast(self, ledgers: Sequence[Ledger]) -> Forecast:
-        return await _forecast(self, ledgers[0])
+        [ledger] = ledgers
 
-    async def run(self, runs: Sequence[Run]) -> Ending:
-        return await _contest(self, runs[0])
+        async def stored(cells: Sequence[Cell]) -> list[Done]:
+            if any(cell.id not in ledger.done for cell in cells):
+                raise _NotStored
+            return [ledger.done[cell.id] for cell in cells]
 
-    def summarize(self, runs: Sequence[Run], ending: Ending) -> Tuning:
+        async def assumed(_: Candidate) -> bool:
+            return True
+
+        plan, schedule = self.plan, self.schedule
+        replay = Contest(schedule, stored, assumed, plan.affordable)
+        left = plan.worst_case(schedule)
+        try:
+            await replay.run()
+            left = iter(())
+        except _NotStored:
+            if replay.winner:
+                left = schedule.final(replay.winner.arm, replay.confirming)
+        price = plan.price(
+            [
+                *(cell for cell in left if cell.id not in ledger.done),
+                *self._as_is_left(replay, ledger),
+            ],
+            with_first=any(cell.id not in ledger.done for cell in plan.first),
+        )
+        labels = [", ".join(candidate.label for candidate in tier) for tier in schedule.tiers]
+        fresh = f"{len(schedule.confirming)}" + " or more" * (
+            schedule.confirming != plan.full.confirming
+        )
+        notes = [
+            "That is if the most expensive candidates keep winning. Most runs need less.",
+            f"The choice is made on {len(schedule.choosing)} items, and confirmed on {fresh}.",
+            f"Candidates: {labels[0]}.",
+            *([f"Only if those fall short: {labels[1]}."] if labels[1] else []),
+        ]
+        return replace(price, warnings=(*(notes if price.calls else ()), *self.session.warnings()))
+
+    def _as_is_left(self, replay: Contest, ledger: Ledger) -> Iterable[Cell]:
+        """Padded cells that cost what the as-is ones will, since a strategy's budget caps both."""
+        as_is, schedule, found = self.plan.as_is, self.schedule, replay.confirmation
+        if not as_is or (replay.finished and not (found and found.is_no_worse)):
+            return ()
+        possible = [replay.winner] if replay.winner else schedule.candidates
+        eligible = [each for each in possible if each.label in as_is.candidates]
+        if not eligible:
+            return ()
+        costliest = max(eligible, key=lambda each: each.tokens)
+        cells = as_is.cells(as_is.candidates[costliest.label])
+        left = sum(cell.id not in ledger.done for cell in cells)
+        return schedule.cells(costliest.arm, schedule.length, range(1)) * left
+
+    async def run(self, runs: Sequence[Run]) -> ContestEnd:
+        [run] = runs
+        session, runner, ask = self.session, run.runner, run.ask
+
+        async def available(candidate: Candidate) -> bool:
+            """A fallback candidate whose model cannot be downloaded is skipped, not fatal."""
+            cell = contest.schedule.cells(candidate.arm, self.schedule.length, range(1))[0]
+            try:
+                if candidate.reserve and cell.id not in runner.ledger.done:
+                    with asking_before_downloads(session.settings.yes, unattended=False):
+                        await Forecaster(session.meter, None).add_cells([cell])
+            except UnrotError as error:
+                session.inputs.warn(f"{candidate.label} could not be tried: {error}")
+                return False
+            return True
+
+        contest = Contest(self.schedule, ask, available, self.plan.affordable)
+        with suppress(BudgetExhausted):
+            if needs_calibration(session.meter.backend):
+                await calibrate(runner, run.groups[0][0])
+            save_manifest([run])
+            contest = replace(contest, schedule=rescaled(self.schedule, run.groups[0]))
+            await ask(controls(session.settings, contest.schedule))
+            await contest.run()
+            winner, found, as_is = contest.winner, contest.confirmation, None
+            if self.plan.as_is and contest.finished and winner and found and found.is_no_worse:
+                as_is = await self.plan.as_is.confirm(winner, self.schedule.length, session, ask)
+            return ContestEnd(contest, as_is=as_is)
+        return ContestEnd(contest, out_of_budget=True)
+
+    def summarize(self, runs: Sequence[Run], ending: ContestEnd) -> Tuning:
         settings, plan, store = self.settings, self.plan, self.store
         return Conclusion(settings, plan, store, self.policy_path, runs[0], ending).write()
-
-
-def writable_policy(path: Path) -> Path:
-    """Checked before any call is paid for."""
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"The policy cannot be written to {path}. Change --policy or --out.")
-    if path.is_file() and path.stat().st_size and b'"working_length"' not in path.read_bytes():
-        raise InputError(
-            f"{path} exists and is not a policy. Move it, or change --policy or --out."
-        )
-    return path
-
-
-async def _forecast(job: _Job, ledger: Ledger) -> Forecast:
-    async def stored(cells: Sequence[Cell]) -> list[Done]:
-        if any(cell.id not in ledger.done for cell in cells):
-            raise _NotStored
-        return [ledger.done[cell.id] for cell in cells]
-
-    async def assumed(_: Candidate) -> bool:
-        return True
-
-    plan, schedule = job.plan, job.schedule
-    replay = Contest(schedule, stored, assumed, plan.affordable)
-    left = plan.worst_case(schedule)
-    try:
-        await replay.run()
-        left = iter(())
-    except _NotStored:
-        if replay.winner:
-            left = schedule.final(replay.winner.arm, replay.confirming)
-    price = plan.price(
-        [*(cell for cell in left if cell.id not in ledger.done), *_as_is_left(job, replay, ledger)],
-        with_first=any(cell.id not in ledger.done for cell in plan.first),
-    )
-    labels = [", ".join(candidate.label for candidate in tier) for tier in schedule.tiers]
-    fresh = f"{len(schedule.confirming)}" + " or more" * (
-        schedule.confirming != plan.full.confirming
-    )
-    notes = [
-        "That is if the most expensive candidates keep winning. Most runs need less.",
-        f"The choice is made on {len(schedule.choosing)} items, and confirmed on {fresh}.",
-        f"Candidates: {labels[0]}.",
-        *([f"Only if those fall short: {labels[1]}."] if labels[1] else []),
-    ]
-    return replace(price, warnings=(*(notes if price.calls else ()), *job.session.warnings()))
-
-
-def _as_is_left(job: _Job, replay: Contest, ledger: Ledger) -> Iterable[Cell]:
-    """Padded cells that cost what the as-is ones will, since a strategy's budget caps both."""
-    as_is, schedule, found = job.plan.as_is, job.schedule, replay.confirmation
-    if not as_is or (replay.finished and not (found and found.low > -found.margin)):
-        return ()
-    possible = [replay.winner] if replay.winner else schedule.candidates
-    eligible = [each for each in possible if each.label in as_is.candidates]
-    if not eligible:
-        return ()
-    costliest = max(eligible, key=lambda each: each.tokens)
-    cells = as_is.cells(as_is.candidates[costliest.label])
-    left = sum(cell.id not in ledger.done for cell in cells)
-    return schedule.cells(costliest.arm, schedule.length, range(1)) * left
-
-
-async def _contest(job: _Job, run: Run) -> Ending:
-    session, runner = job.session, run.runner
-
-    async def ask(cells: Sequence[Cell]) -> list[Done]:
-        new = [cell for cell in cells if cell.id not in runner.ran]
-        runner.expect(new)
-        await runner.run(new)
-        return [runner.ran[cell.id] for cell in cells]
-
-    async def available(candidate: Candidate) -> bool:
-        """A fallback candidate whose model cannot be downloaded is skipped, not fatal."""
-        cell = contest.schedule.cells(candidate.arm, job.schedule.length, range(1))[0]
-        try:
-            if candidate.reserve and cell.id not in runner.ledger.done:
-                with asking_before_downloads(session.settings.yes, unattended=False):
-                    await Forecaster(session.meter, None).add_cells([cell])
-        except UnrotError as error:
-            session.inputs.warn(f"{candidate.label} could not be tried: {error}")
-            return False
-        return True
-
-    contest = Contest(job.schedule, ask, available, job.plan.affordable)
-    with suppress(BudgetExhausted):
-        if needs_calibration(session.meter.backend):
-            await calibrate(runner, run.groups[0][0])
-        save_manifest([run])
-        contest = replace(contest, schedule=rescaled(job.schedule, run.groups[0]))
-        await ask(controls(session.settings, contest.schedule))
-        await contest.run()
-        winner, found, as_is = contest.winner, contest.confirmation, None
-        if job.plan.as_is and contest.finished and winner and found and found.low > -found.margin:
-            as_is = await job.plan.as_is.confirm(winner, job.schedule.length, session, ask)
-        return Ending(contest, as_is=as_is)
-    return Ending(contest, out_of_budget=True)

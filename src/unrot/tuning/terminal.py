@@ -7,10 +7,23 @@ from dataclasses import replace
 
 from rich.console import Console
 
-from unrot.analysis.result import LengthGain, Result, Spending
-from unrot.core.wording import UNKNOWN, listed, percent, points
+from unrot.analysis.result import Result, Spending
+from unrot.core.wording import (
+    interval,
+    listed,
+    percent,
+    points,
+    whole,
+)
 from unrot.report import tables
-from unrot.report.terminal import print_line, print_table, print_verdict
+from unrot.report.terminal import (
+    print_closing,
+    print_line,
+    print_opening,
+    print_table,
+    print_verdict,
+)
+from unrot.tuning.result import Tuning
 from unrot.tuning.rules import Tryout
 
 _FATES = {
@@ -21,26 +34,19 @@ _FATES = {
 }
 
 
-def print_tuning(
-    paragraphs: Sequence[str],
-    tryouts: Sequence[Tryout],
-    measured: Result,
-    usage: Spending,
-    console: Console,
-) -> None:
-    if measured.curves:
-        print_line(console, measured.curves[0]._exhibits.title, "dim")
-    for number, paragraph in enumerate(paragraphs):
-        print_line(console, paragraph, "" if number else "bold")
+def print_tuning(found: Tuning, console: Console) -> None:
+    measured, tryouts = found.measurement, found.tryouts
+    title = measured.curves[0]._exhibits.title if measured.curves else ""
+    print_opening(console, title, found._paragraphs)
     if (tried := tryouts_table(tryouts)).rows:
         print_table(tried, console)
         if spared := [each.label for each in tryouts if each.fate == "not_tried"]:
             asked = {_name(each.label) for each in tryouts if each.items}
             names = dict.fromkeys(each if _name(each) in asked else _name(each) for each in spared)
             print_line(console, f"Not tried: {listed(list(names))}.", "dim")
-    bare = f"The bare model: {measured.verdict}" if measured.curves else ""
-    rest = replace(measured, curves=(), comparisons=(), benchmarks=(), usage=usage, _subject="")
-    print_verdict(replace(rest, _paragraphs=("", bare), _standings=None), console)
+    if measured.curves:
+        print_line(console, f"The bare model: {measured.verdict}")
+    print_closing(console, measured, found.usage)
 
 
 def tryouts_table(tryouts: Sequence[Tryout]) -> tables.Table:
@@ -64,14 +70,15 @@ def print_demo(result: Result, console: Console) -> None:
     print_line(
         console,
         f"At {longest.length:,} tokens the score goes from {percent(longest.reference_score)} to "
-        f"{percent(longest.candidate_score)}: {points(longest.gain)} points (95% interval "
-        f"{points(longest.low)} to {points(longest.high)})"
+        f"{percent(longest.candidate_score)}: {points(longest.gain)} points "
+        f"({interval(longest.low, longest.high, points)})"
         + ("." if clear else f", which {longest.pairs} items cannot tell from luck.")
         + (" These figures are simulated." if bare.simulated else ""),
         "green" if (longest.low or 0) > 0 else "",
     )
+    rows = [tables.gain_row(f"{row.length:,}", row) for row in fix.by_length]
     head = ["Tokens", "Bare", f"With {_name(fix.candidate)}", "Gain", "95% interval"]
-    print_table(tables.Table(head, [_gain_row(row) for row in fix.by_length], ()), console)
+    print_table(tables.Table(head, rows, ()), console)
     if (old := fix.reference_cost) and (new := fix.candidate_cost):
         sent = (
             f"{new.input_tokens:,.0f} input tokens a question in place of {old.input_tokens:,.0f}"
@@ -84,14 +91,8 @@ def print_demo(result: Result, console: Console) -> None:
 _AFTER_DEMO = "Measure your own model, on your documents or your logs: see `unrot measure --help`."
 
 
-def _gain_row(row: LengthGain) -> list[str]:
-    scores = percent(row.reference_score), percent(row.candidate_score)
-    interval = f"{points(row.low)} to {points(row.high)}" if row.pairs else UNKNOWN
-    return [f"{row.length:,}", *scores, points(row.gain), interval]
-
-
 def _row(tryout: Tryout) -> list[str]:
-    tokens = UNKNOWN if tryout.input_tokens is None else f"{tryout.input_tokens:,.0f}"
+    tokens = whole(tryout.input_tokens)
     return [tryout.label, f"{tryout.items:,}", percent(tryout.score), tokens, _FATES[tryout.fate]]
 
 

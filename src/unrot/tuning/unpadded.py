@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from unrot.analysis.intervals import mean_interval
 from unrot.core.errors import BudgetExhausted
 from unrot.experiment.cells import Arm, Cell, sample_cell
 from unrot.experiment.forecast import Forecaster
@@ -14,8 +13,8 @@ from unrot.session.arms import arm_with, open_groups
 from unrot.session.session import Session
 from unrot.tasks.questions.task import Questions
 from unrot.tuning.candidates import LARGE_CORPUS
-from unrot.tuning.contest import Ask, Candidate, Schedule
-from unrot.tuning.rules import Answer, Standing
+from unrot.tuning.contest import Ask, Candidate, Schedule, answers_to
+from unrot.tuning.rules import ArmScores
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -53,13 +52,12 @@ class AsIsPlan:
         if forecaster.result().input_tokens > working_length:
             return None
         with suppress(BudgetExhausted):
-            pairs = zip(cells, await ask(cells), strict=True)
-            answers = [Answer(done.outcome, done.score, cell.cluster) for cell, done in pairs]
-            if Standing(None, 0, answers).strict_score is not None:
-                known = {a.cluster: a.strict_score for a in answers if a.strict_score is not None}
-                score, low, high = mean_interval([*known.values()], [*known])
+            found = ArmScores(None, 0, await answers_to(cells, ask))
+            if found.strict_score is not None:
+                items = sum(answer.strict_score is not None for answer in found.answers)
+                score, low, high = found.strict_interval
                 return AsIsScore(
-                    items=len(known), score=score, low=low, high=high, corpus_tokens=self.length
+                    items=items, score=score, low=low, high=high, corpus_tokens=self.length
                 )
         return None
 

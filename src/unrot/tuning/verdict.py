@@ -4,9 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from unrot.core.wording import UNSCORED, count, dollars, failures, percent, points
+from unrot.core.task import FAILED_CALLS
+from unrot.core.wording import (
+    UNSCORED,
+    count,
+    failures,
+    interval,
+    per_thousand,
+    percent,
+    points,
+)
 from unrot.tuning.contest import Contest, Schedule
-from unrot.tuning.rules import FAILED_CALLS, Confirmation, ShortPrompts
+from unrot.tuning.rules import Confirmation, ShortPrompts
 from unrot.tuning.unpadded import AsIsScore
 
 _NOTABLE_DROP = 0.1
@@ -37,7 +46,7 @@ def adopted(found: Confirmation, label: str, schedule: Schedule) -> list[str]:
 def unconfirmed(contest: Contest, found: Confirmation) -> list[str]:
     assert contest.winner
     finding = "it did worse" if found.high < 0 else "it showed no clear gain"
-    if found.margin and found.high >= 0 and found.low <= -found.margin:
+    if found.margin and found.high >= 0 and not found.is_no_worse:
         finding += f", and a loss of {found.margin * 100:g} points was not ruled out"
     return [
         "Change nothing.",
@@ -51,7 +60,7 @@ def unbeaten(contest: Contest) -> list[str]:
     assert bare
     where = f"{count(len(bare.answers), 'item')} {_where(contest.schedule)}"
     if bare.strict_score == 1:
-        tried = ", and no cheaper strategy matched it" if contest.standings else ""
+        tried = ", and no cheaper strategy matched it" if contest.scores else ""
         return ["Change nothing.", f"The bare model got all {where} right{tried}."]
     did = _did(bare.score, bare.unanswered)
     short = f", and {percent(baseline.score)} on short prompts" if baseline else ""
@@ -76,7 +85,7 @@ def padding(as_is: AsIsScore | None, found: Confirmation | None) -> list[str]:
     return [
         f"Those prompts were padded. With all the documents as they are ({as_is.corpus_tokens:,} "
         f"tokens), it scores {percent(as_is.score)} on {count(as_is.items, 'fresh question')} "
-        f"(95% interval {percent(as_is.low)} to {percent(as_is.high)}).{expect}"
+        f"({interval(as_is.low, as_is.high, percent)}).{expect}"
     ]
 
 
@@ -90,8 +99,8 @@ def _on_short_prompts(short: ShortPrompts) -> str:
     effect = "costs" if short.high < 0 else "changes the score by"
     amount = f"{-short.gain * 100:.0f}" if short.high < 0 else points(short.gain)
     told = (
-        f"On short prompts of {short.length:,} tokens it {effect} {amount} points (95% interval "
-        f"{points(short.low)} to {points(short.high)})"
+        f"On short prompts of {short.length:,} tokens it {effect} {amount} points "
+        f"({interval(short.low, short.high, points)})"
     )
     if short.tokens_before and short.tokens_after:
         told += (
@@ -113,7 +122,7 @@ def _scores(found: Confirmation, schedule: Schedule) -> str:
     counting = ", with unanswered prompts as wrong" if unanswered else ""
     return (
         f"{where} it {after} against the bare model's {percent(found.score_before)}: "
-        f"{points(found.gain)} points (95% interval {points(found.low)} to {points(found.high)}"
+        f"{points(found.gain)} points ({interval(found.low, found.high, points)}"
         f"{counting})."
     )
 
@@ -135,6 +144,6 @@ def _price(found: Confirmation) -> str:
         )
         told += f" in place of {before:,.0f} ({ratio})"
     if found.cost_usd_after and found.cost_usd_before:
-        old, new = (dollars(1000 * cost) for cost in (found.cost_usd_before, found.cost_usd_after))
+        old, new = per_thousand(found.cost_usd_before), per_thousand(found.cost_usd_after)
         told += f", and 1,000 questions cost {new} in place of {old}"
     return f"{told}."

@@ -13,6 +13,7 @@ from unrot.core.task import Task
 from unrot.core.wording import count, percent
 from unrot.experiment.cells import DEFAULT_DEPTHS, Arm, Cell, sample_cell
 from unrot.experiment.forecast import Forecaster
+from unrot.session.lifecycle import Run
 from unrot.session.session import Session
 from unrot.tuning.traffic import working_length
 
@@ -21,9 +22,9 @@ _PRICED_TRIALS = 3
 
 
 @dataclass(frozen=True)
-class Candidate:
-    session: int  # the places of its model and of its arm
-    place: int
+class PricedArm:
+    session: int  # the index of its model
+    place: int  # the index of its arm among that model's
     arm: Arm
     length: int
     input_tokens: float  # expected of one call, as is the cost; 0 if no prompt fits the window
@@ -35,24 +36,24 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Field:
-    candidates: Sequence[Candidate]
+class ComparePlan:
+    candidates: Sequence[PricedArm]
     samples: Sequence[int]
     depths: Sequence[float]
     rules: Rules
 
-    def cells(self, candidate: Candidate, arm: Arm | None = None) -> list[Cell]:
-        """`arm` is the candidate's, once the server's way of counting is known."""
-        arm = arm or candidate.arm
+    def cells(self, candidate: PricedArm, run: Run | None = None) -> list[Cell]:
+        """With the candidate's `run`, they are sized by how its server counts."""
+        arm = run.groups[0][candidate.place] if run else candidate.arm
         return [sample_cell(arm, n, candidate.length, self.depths) for n in self.samples]
 
 
 def price_order(cost_usd: float | None, input_tokens: float) -> tuple[float, float]:
-    """An unknown price sorts last, and tokens part equal ones."""
+    """An unknown price sorts last, and tokens break ties."""
     return math.inf if cost_usd is None else cost_usd, input_tokens
 
 
-async def open_field(settings: CompareSettings, sessions: Sequence[Session]) -> Field:
+async def plan_comparison(settings: CompareSettings, sessions: Sequence[Session]) -> ComparePlan:
     if len(sessions[0].groups) > 1:
         raise InputError("compare takes one task. Compare on each in a run of its own.")
     samples = _unrelated_samples(sessions[0].groups[0][0].task, settings.samples or _MOST_TRIALS)
@@ -71,8 +72,8 @@ async def open_field(settings: CompareSettings, sessions: Sequence[Session]) -> 
             price = forecaster.result()
             cost = None if price.cost_usd is None else price.cost_usd / len(cells)
             tokens = price.input_tokens / len(cells)
-            candidates.append(Candidate(number, place, arm, length, tokens, cost))
-    return Field(sorted(candidates, key=lambda each: each.price), samples, depths, rules)
+            candidates.append(PricedArm(number, place, arm, length, tokens, cost))
+    return ComparePlan(sorted(candidates, key=lambda each: each.price), samples, depths, rules)
 
 
 def _unrelated_samples(task: Task, most: int) -> list[int]:
