@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from unrot.core.errors import InputError
-from unrot.formats.datasets import locate, locate_all, read_rows
-from unrot.formats.datasets.rows import CheckedRow, Text
+from unrot.formats.datasets.location import locate, locate_all
+from unrot.formats.datasets.rows import CheckedRow, Text, read_rows
 
 
 class Line(CheckedRow):
@@ -121,7 +121,7 @@ class Hub(BaseHTTPRequestHandler):
 FETCH = """
 import json, sys
 from unrot.core.errors import UnrotError
-from unrot.formats.datasets import locate
+from unrot.formats.datasets.location import locate
 for source in sys.argv[1:]:
     try:
         print(json.dumps(locate(source, "usual.json").read_text()))

@@ -5,7 +5,7 @@ import pytest
 
 from unrot.core.errors import InputError
 from unrot.formats.text import Decoder, read_text
-from unrot.formats.yaml_file import read_yaml
+from unrot.formats.yaml_file import parse_yaml
 
 WESTERN = "Zoë’s café – “naïve”, 5 € for Größe, ação, ¿qué?\nœuvre à l’été\n"
 
@@ -75,9 +75,9 @@ def test_paths_that_are_not_files(path, message):
 
 
 def test_yaml_types_and_merges():
-    file = saved("base: &b {a: 007, b: NO}\nrun: {<<: *b, b: 1.10, c: }\n")
-    assert read_yaml(file, as_typed=True)["run"] == {"a": "007", "b": "1.10", "c": None}
-    assert read_yaml(file)["run"] == {"a": 7, "b": 1.1, "c": None}
+    text = "base: &b {a: 007, b: NO}\nrun: {<<: *b, b: 1.10, c: }\n"
+    assert parse_yaml(text, "a.yaml", as_typed=True)["run"] == {"a": "007", "b": "1.10", "c": None}
+    assert parse_yaml(text, "a.yaml")["run"] == {"a": 7, "b": 1.1, "c": None}
 
 
 ALIASES = "a0: &a0 [x]\n" + "".join(
@@ -102,7 +102,7 @@ ALIASES = "a0: &a0 [x]\n" + "".join(
 )
 def test_yaml_refusals(text, message):
     with pytest.raises(InputError, match=message):
-        read_yaml(saved(text))
+        parse_yaml(text, "a.yaml")
 
 
 @pytest.mark.parametrize(("encoding", "named"), [("utf-8", None), ("cp1250", "cp1250")])

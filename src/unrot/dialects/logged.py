@@ -8,7 +8,9 @@ from typing import Any
 
 from unrot.core.errors import TransientError
 from unrot.core.reply import Usage
+from unrot.core.request import Tool
 from unrot.dialects import ANTHROPIC, CHAT, DIALECTS, RESPONSES, Dialect, read_usage, stream_events
+from unrot.dialects.base import tool_name
 from unrot.dialects.gemini import read_logged_reply
 from unrot.dialects.wire import Json, count_at, decode, dig, object_at, objects_at, text_at
 
@@ -25,6 +27,12 @@ def is_history_item(row: Json) -> bool:
 def system_prompt(request: Json) -> Any:
     gemini = dig(request, "systemInstruction", "parts")
     return request.get("system") or request.get("instructions") or gemini
+
+
+def read_tool(schema: Json) -> Tool | None:
+    """None for a tool that the provider runs itself, or that has no name."""
+    is_hosted = text_at(schema, "type") not in ("", "function", "custom")
+    return CHAT.read_tool(schema) if tool_name(schema) and not is_hosted else None
 
 
 def previous_reply(request: Json) -> str:

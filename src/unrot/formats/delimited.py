@@ -14,6 +14,7 @@ from unrot.core.errors import InputError
 from unrot.formats.columns import HEADER_WITHIN, Column, Line, filled, find_header
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 _LONGEST_CELL = 2**31 - 1  # one cell can hold a whole prompt
 
 
@@ -35,6 +36,11 @@ def find_layout(
         if (at := find_header(head, columns)) is not None
     ]
     return min(found, key=lambda each: (len(each.header) < 2, each.header_line), default=None)
+
+
+def as_text_cell(text: str) -> str:
+    """A spreadsheet runs text that starts like a formula; an apostrophe keeps it text."""
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) or text[:1] == "\t" else text
 
 
 def possible_headers(text: str) -> list[list[str]]:

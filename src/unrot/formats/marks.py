@@ -11,6 +11,7 @@ from pathlib import Path
 from unrot.core.errors import InputError
 from unrot.core.files import explained, write_file
 from unrot.core.trial import Trial
+from unrot.formats.delimited import as_text_cell
 from unrot.formats.tables import Column, read_table
 from unrot.formats.text import Decoder
 
@@ -78,8 +79,7 @@ def _cells(trial: Trial) -> list[str]:
 
 def _as_csv(rows: Sequence[list[str]]) -> bytes:
     text = io.StringIO()
-    # A spreadsheet would run a cell that opens with one of these signs.
-    csv.writer(text).writerows([re.sub(r"^(?=\s*[=+\-@])", "'", c) for c in row] for row in rows)
+    csv.writer(text).writerows(map(as_text_cell, row) for row in rows)
     return text.getvalue().encode("utf-8-sig")  # without the byte-order mark, Excel garbles UTF-8
 
 

@@ -15,7 +15,7 @@ from unrot.core.errors import InputError
 from unrot.formats.columns import HEADER_WITHIN, Column, Line, filled, find_header, has_columns
 from unrot.formats.delimited import find_layout, possible_headers, split_strictly
 from unrot.formats.json_file import read_json_values
-from unrot.formats.limits import MAX_ROWS, too_large
+from unrot.formats.limits import MAX_ROWS, MAX_YAML_BYTES, too_large
 from unrot.formats.text import DEFAULT_DECODER, Decoder, read_data_text, suffix_of
 
 __all__ = ["Column", "MissingColumn", "Row", "read_table"]
@@ -92,11 +92,10 @@ def _rows(
     if suffix in WORKBOOK_SUFFIXES:
         return _workbook_rows(path, columns)
     if suffix in (".yaml", ".yml"):
-        from unrot.formats.yaml_file import read_yaml
+        from unrot.formats.yaml_file import parse_yaml
 
-        return _record_rows(
-            path, [(1, read_yaml(path, as_typed=True, decoder=decoder))], columns, reshape
-        )
+        value = parse_yaml(read_data_text(path, MAX_YAML_BYTES, decoder), path, as_typed=True)
+        return _record_rows(path, [(1, value)], columns, reshape)
     if suffix in JSON_SUFFIXES:
         return _record_rows(path, read_json_values(path, decoder), columns, reshape)
     return _delimited_rows(path, columns, decoder)

@@ -9,16 +9,9 @@ import yaml
 
 from unrot.core.errors import InputError
 from unrot.formats.limits import MAX_NESTING, MAX_YAML_BYTES, MAX_YAML_NODES
-from unrot.formats.text import DEFAULT_DECODER, Decoder, read_data_text
 
 Loader: type[yaml.SafeLoader] = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TYPED_TAGS = ("bool", "int", "float", "timestamp", "value")
-
-
-def read_yaml(
-    path: str | Path, *, as_typed: bool = False, decoder: Decoder = DEFAULT_DECODER
-) -> Any:
-    return parse_yaml(read_data_text(path, MAX_YAML_BYTES, decoder), path, as_typed=as_typed)
 
 
 def parse_yaml(text: str, path: str | Path, *, as_typed: bool = False) -> Any:

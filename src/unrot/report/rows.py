@@ -10,9 +10,8 @@ from typing import Any
 from unrot.analysis.labels import task_name
 from unrot.core.files import replacing
 from unrot.core.trial import Trial
+from unrot.formats.delimited import as_text_cell
 from unrot.report.text import printable
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 def flat_rows(trials: Iterable[Trial]) -> list[dict[str, Any]]:
@@ -35,11 +34,7 @@ def write_csv(rows: Sequence[dict[str, Any]], path: Path) -> None:
 
 
 def _cell(value: Any) -> Any:
-    """A spreadsheet runs text that starts like a formula; an apostrophe keeps it text."""
-    if not isinstance(value, str):
-        return value
-    text = printable(value)
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) or text[:1] == "\t" else text
+    return as_text_cell(printable(value)) if isinstance(value, str) else value
 
 
 def _flatten(trial: Trial) -> dict[str, Any]:

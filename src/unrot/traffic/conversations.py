@@ -40,7 +40,6 @@ class Conversation:
     schemas: str  # of its tools, as JSON; empty where the log has none
     messages: tuple[Message, ...]
     calls: tuple[LoggedCall, ...]
-    outcome: float | None = None
 
 
 @dataclass
@@ -101,12 +100,11 @@ class _ConversationBuilder:
         self._events: list[Input | Response] = []
         self._offered = 0  # events whose calls are in an earlier conversation
         self._characters = 0
-        self._outcome: float | None = None
 
     def add(self, event: Event) -> None:
         if isinstance(event, Outcome):
-            self._outcome = event.score
-        elif isinstance(event, Compaction | Rewind):
+            return
+        if isinstance(event, Compaction | Rewind):
             self.close()
             if isinstance(event, Rewind):
                 del self._events[-event.events :]
@@ -143,7 +141,7 @@ class _ConversationBuilder:
                 _add_user(messages, _message("user", event.text, event.other_tokens, event.media))
         if calls:
             parts = "\n\n".join(system), schemas, tuple(messages), tuple(calls)
-            self._sample.offer(Conversation(self._group, *parts, self._outcome))
+            self._sample.offer(Conversation(self._group, *parts))
 
 
 def _add_user(messages: list[Message], message: Message) -> None:

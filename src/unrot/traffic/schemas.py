@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from unrot.core.request import Tool, ToolCall
-from unrot.dialects import CHAT
-from unrot.dialects.base import tool_body
-from unrot.dialects.wire import Json, decode, object_at, objects_at, text_at
+from unrot.dialects.logged import read_tool
+from unrot.dialects.wire import Json, decode, object_at, objects_at
 from unrot.traffic.conversations import tool_name
 
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number"}
@@ -21,10 +20,8 @@ def read_schemas(text: str) -> tuple[Tool, ...]:
     value = decode(text)
     tools: dict[str, Tool] = {}
     for schema in objects_at(value) or objects_at(value, "tools"):
-        tool = CHAT.read_tool(schema)
-        parameters = tool.parameters or object_at(schema, "inputSchema")  # MCP's name
-        is_hosted = text_at(schema, "type") not in ("", "function", "custom")
-        if text_at(tool_body(schema), "name") and not is_hosted:
+        if tool := read_tool(schema):
+            parameters = tool.parameters or object_at(schema, "inputSchema")  # MCP's name
             name = tool_name(tool.name)
             tools[name] = Tool(name, tool.description, parameters or _object_schema([], 0))
     return tuple(tools.values())
