@@ -133,6 +133,15 @@ store: {path: results/rows.jsonl}
     assert "The café is at gate 007." in server.requests[0].prompt
 
 
+def test_a_config_and_the_files_that_it_names_may_be_under_a_tilde():
+    home = Path.home()
+    (home / "prompt.txt").write_text("Be brief.")
+    (home / "m.yaml").write_text("id: m\nruntime: {sdk: fake, api: fake}\nrequest: {model: x}")
+    (home / "run.yaml").write_text("model: ~/m.yaml\nsystem: ~/prompt.txt")
+    loaded = read_config("~/run.yaml", ())
+    assert (loaded.model_id, loaded.settings.system) == ("m", "Be brief.")
+
+
 def test_a_config_is_read_in_the_encoding_given():
     Path("run.yaml").write_text("model: fake:simulated\nsystem: Příliš kůň", encoding="cp1250")
     assert read_config("run.yaml", (), encoding="cp1250").settings.system == "Příliš kůň"

@@ -195,6 +195,11 @@ def test_any_servers_overflow_in_niahs_rows_is_not_taken_for_a_failure(error, li
     assert (found.outcome, found.limit) == ("overflow", limit)
 
 
+def test_a_report_goes_to_the_home_folder_for_a_tilde():
+    write_report(save("a.jsonl", [niah()]), csv="~/rows.csv")
+    assert (Path.home() / "rows.csv").is_file() and not Path("~").exists()
+
+
 def test_a_report_reads_another_tools_results_in_the_encoding_given():
     Path("a.csv").write_text(CHROMA + "500,0,Příliš?,a,x,true\n", encoding="cp1250")
     unrot("report", "a.csv", "--encoding", "cp1250", "--csv", "rows.csv")

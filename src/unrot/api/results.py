@@ -41,18 +41,19 @@ def write_report(
 
     With `text=False`, they hold no question, document, reply or prompt wording.
     """
-    for target in filter(None, (html, csv)):
-        refuse_to_overwrite(Path(target), paths)
+    page, folder, table = (Path(p).expanduser() if p else None for p in (html, charts, csv))
+    for target in filter(None, (page, table)):
+        refuse_to_overwrite(target, paths)
     result = analyse_results(paths, retain, text=text, encoding=encoding)
-    if html:
-        with explained("write", html):
-            write_html(result, Path(html))
-    if charts:
-        with explained("write", charts):
-            write_charts(result, Path(charts))
-    if csv:
+    if page:
+        with explained("write", page):
+            write_html(result, page)
+    if folder:
+        with explained("write", folder):
+            write_charts(result, folder)
+    if table:
         trials = read_results(paths, [], encoding)
         rows = flat_rows(trials if text else map(without_text, trials))
-        with explained("write", csv):
-            write_csv(rows, Path(csv))
+        with explained("write", table):
+            write_csv(rows, table)
     return result

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY
 from functools import wraps
 from inspect import signature
 from math import prod
-from os.path import isfile
+from os.path import expanduser, isfile
 from pathlib import Path
 from typing import Annotated, Any, Literal, ParamSpec, TypeVar
 
@@ -262,8 +262,9 @@ class Settings:
 
 def text_or_file(value: str, name: str, encoding: str | None = None) -> str:
     """A system prompt or a template, as a flag or a config gives it."""
-    if isfile(value):  # noqa: PTH113  # unlike Path.is_file, it takes text too long to be a name
-        return read_text(Path(value), decoder=Decoder(encoding)).strip()
+    # Unlike Path's methods, these take any text, even one too long to be a name.
+    if isfile(file := expanduser(value)):  # noqa: PTH111, PTH113
+        return read_text(file, decoder=Decoder(encoding)).strip()
     if len(value.split()) == 1 and value.lower().endswith((".txt", ".md", ".j2", ".tmpl")):
         raise InputError(f"{name}: {value} does not exist. Check the path.")
     return value

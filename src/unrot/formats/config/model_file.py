@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from os.path import isfile  # unlike Path.is_file, it takes text too long to be a name
+from os.path import expanduser, isfile  # unlike Path's methods, these take any text
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +75,7 @@ _KNOWN_KEYS = {
 def find_model_file(name: str, folders: Sequence[str | Path]) -> Path | None:
     places = [Path(folder).expanduser() for folder in (_USUAL_FOLDER, *folders)]
     named = [place / f"{name}{suffix}" for suffix in (".yaml", ".yml") for place in places]
-    return next(filter(isfile, [Path(name), *named]), None)
+    return next(filter(isfile, [Path(expanduser(name)), *named]), None)  # noqa: PTH111
 
 
 def read_model_file(source: Source, warnings: list[str]) -> ModelFile:

@@ -24,6 +24,7 @@ _UNREAD_FORMATS = {
         ".lock .map .pyc .so .dll .exe .bin .db .sqlite .parquet"
     ),
 }
+_MOST_NAMED = 20  # files in one message
 _TOOL_FOLDERS = ("node_modules", "__pycache__", "__MACOSX", "site-packages")
 
 
@@ -70,10 +71,12 @@ def read_documents(
         if characters > MAX_FOLDER_CHARACTERS:
             raise too_large(root, f"{MAX_FOLDER_CHARACTERS:,} characters of text")
     if not documents:
-        listed = "".join(f"\n  {source}: {reason}" for source, reason in skipped[:20])
+        listed = "".join(f"\n  {source}: {reason}" for source, reason in skipped[:_MOST_NAMED])
         raise InputError(f"{root}: there is no document that can be read.{listed}")
     if not_in_unicode:
-        decoder.warn(not_unicode(", ".join(not_in_unicode)))
+        more = len(not_in_unicode) - _MOST_NAMED
+        names = ", ".join(not_in_unicode[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
+        decoder.warn(not_unicode(names))
     return DocumentSet(tuple(documents), tuple(skipped))
 
 
