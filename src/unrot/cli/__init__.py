@@ -1,6 +1,7 @@
 """The command line. Each command imports the api only when it runs, so that --help is quick."""
 
 import gc
+import sys
 import warnings
 
 
@@ -11,6 +12,9 @@ def main() -> None:
 
     warnings.showwarning = lambda message, *_, **__: warn(str(message))  # without our source line
 
+    # Building every command takes a tenth of a second, and only one is run.
+    named = [each for each in app.registered_commands if each.name in sys.argv[1:2]]
+    app.registered_commands = named or app.registered_commands
     try:
         app(prog_name="unrot")
     finally:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import itertools
+import math
 import random
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cache, lru_cache
 
 from unrot.core.request import Document
 from unrot.core.sentences import split_sentences
@@ -48,7 +49,7 @@ class Corpus:
         self.size = size
         self.tokenizer = tokenizer
         self._document_at = document_at
-        self._blocks: dict[int, list[Passage]] = {}
+        self._block = cache(self._load)
         # An item screens the same passages again at each of its lengths.
         self._screened = lru_cache(_ITEMS_REMEMBERED)(lambda start, values: bytearray())
         # Some tokenizers split a blank line differently once text follows it.
@@ -66,12 +67,12 @@ class Corpus:
 
     def read(self, start: int) -> Iterator[Passage]:
         """Every passage once, from `start` round to it again."""
-        indices: Iterator[int] = itertools.count(start)
+        first, offset = divmod(start, _BLOCK)
+        numbers: Iterator[int] = itertools.count(first)
         if self.size is not None:
-            indices = itertools.chain(range(start, self.size), range(start))
-        for index in indices:
-            number, offset = divmod(index, _BLOCK)
-            yield (self._blocks.get(number) or self._load(number))[offset]
+            numbers = itertools.chain(range(first, math.ceil(self.size / _BLOCK)), range(first + 1))
+        passages = itertools.chain.from_iterable(map(self._block, numbers))
+        return itertools.islice(itertools.islice(passages, offset, None), self.size)
 
     def screen(self, start: int, values: tuple[str, ...]) -> Iterator[tuple[Passage, bool]]:
         """As `read`, with whether each passage mentions any of the values."""
@@ -108,8 +109,7 @@ class Corpus:
     def _load(self, number: int) -> list[Passage]:
         stop = (number + 1) * _BLOCK
         indices = range(number * _BLOCK, stop if self.size is None else min(stop, self.size))
-        block = self._blocks[number] = self.measure([self._document_at(i) for i in indices])
-        return block
+        return self.measure([self._document_at(i) for i in indices])
 
 
 def generated_corpus(inputs: Inputs) -> Corpus:
@@ -165,7 +165,7 @@ def split_passages(document: Document, max_chars: int = _PASSAGE_CHARS) -> list[
                 texts.append(piece)
     kept = [text.rstrip().lstrip("\n") for text in texts if text.strip()]
     return [
-        replace(document, text=text, title="" if number else document.title)
+        Document(text, "" if number else document.title, document.metadata)
         for number, text in enumerate(kept)
     ]
 

@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from os.path import commonprefix
 from typing import TYPE_CHECKING
-
-from rapidfuzz.distance import Prefix
-from rapidfuzz.fuzz import ratio
 
 from unrot.tasks.scoring.mentions import Mention, ParsedCase
 from unrot.tasks.scoring.parsing import Text
@@ -82,7 +80,7 @@ class Phrase:
         wanted, said = self.gold.tokens[word], self.reply.tokens[at]
         if not wanted.word.isalpha() or wanted.is_unspaced:
             return False
-        shared = Prefix.similarity(wanted.key, said.key)
+        shared = len(commonprefix([wanted.key, said.key]))
         if self.gold.language.inflects_names:
             return shared >= max(3, len(wanted.key) - 2) and len(said.key) <= shared + 4
         if wanted.is_capitalized:
@@ -146,6 +144,8 @@ class Phrase:
                 is_sure = any(_same_name(name, given[0]) for name in names)
                 mentions.append(Mention(place, True, "" if is_sure else _PARTIAL))
             elif names:
+                from rapidfuzz.fuzz import ratio
+
                 is_alike = any(
                     name[0] == given[0][0] and ratio(name, given[0]) >= 70 for name in names
                 )
