@@ -6,7 +6,8 @@ import warnings
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # the default rescans the SDKs' thousands of classes over and over
+    # The default rescans the SDKs' thousands of classes over and over.
+    gc.set_threshold(50_000, 50)
     from unrot.cli.app import app
     from unrot.cli.output import warn
 

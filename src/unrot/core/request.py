@@ -198,4 +198,4 @@ def _utf8(text: str) -> bytes:
 
 
 def _paragraphs(*parts: str) -> str:
-    return "\n\n".join([part for part in parts if part])
+    return "\n\n".join(filter(None, parts))

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
+
+import orjson
 
 from unrot.core.errors import TransientError
 
@@ -12,12 +15,13 @@ Json = dict[str, Any]
 
 
 def encode(payload: Json) -> bytes:
-    from pydantic_core import to_json  # several times faster than json on a long prompt
-
     try:
-        return to_json(payload)
-    except ValueError:  # a lone surrogate, which servers refuse
-        return json.dumps(payload, ensure_ascii=False, default=str).encode(errors="replace")
+        return orjson.dumps(payload)  # several times faster than json on a long prompt
+    except TypeError:  # a lone surrogate, which servers refuse, or a Python object in a parameter
+        from pydantic_core import to_jsonable_python
+
+        as_json = partial(to_jsonable_python, fallback=str)
+        return json.dumps(payload, ensure_ascii=False, default=as_json).encode(errors="replace")
 
 
 def decode(text: str | bytes) -> Any:

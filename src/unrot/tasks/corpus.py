@@ -74,13 +74,15 @@ class Corpus:
         passages = itertools.chain.from_iterable(map(self._block, numbers))
         return itertools.islice(itertools.islice(passages, offset, None), self.size)
 
-    def screen(self, start: int, values: tuple[str, ...]) -> Iterator[tuple[Passage, bool]]:
-        """As `read`, with whether each passage mentions any of the values."""
-        results = self._screened(start, values)
-        for number, passage in enumerate(self.read(start)):
+    def screen(self, start: int, values: tuple[str, ...]) -> Iterator[tuple[int, Passage]]:
+        """As `read`, each passage after whether it mentions any of the values."""
+        results, passages = self._screened(start, values), self.read(start)
+        known = bytes(results)
+        yield from zip(known, passages, strict=False)
+        for number, passage in enumerate(passages, len(known)):
             if number == len(results):
                 results.append(passage.mentions_any(values))
-            yield passage, bool(results[number])
+            yield results[number], passage
 
     def measure(self, documents: Sequence[Document]) -> list[Passage]:
         texts = [document.render() + SEPARATOR for document in documents]

@@ -6,6 +6,7 @@ import random
 import re
 import uuid
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 
 from unrot.core.task import Recipe
 
@@ -56,7 +57,12 @@ def balanced_choice(recipe: Recipe, count: int, purpose: str) -> int:
     Each run is shuffled anew, so that no number is always paired with the same depth.
     """
     run, place = divmod(recipe.item, count)
-    return random.Random(f"{purpose}/{recipe.seed}/{run}").sample(range(count), count)[place]
+    return _shuffled(count, f"{purpose}/{recipe.seed}/{run}")[place]
+
+
+@lru_cache(maxsize=64)
+def _shuffled(count: int, seed: str) -> list[int]:
+    return random.Random(seed).sample(range(count), count)
 
 
 def random_uuid(rng: random.Random) -> str:

@@ -173,7 +173,7 @@ class HaystackTask(Task):
         """Endless usable passages."""
         for corpus in (preferred, generated_corpus(self.inputs)):
             usable, refused = [], 0
-            for passage, tells in corpus.screen(corpus.start(recipe.filler_rng()), avoid):
+            for tells, passage in corpus.screen(corpus.start(recipe.filler_rng()), avoid):
                 if tells or (skips and any(skip(passage.document) for skip in skips)):
                     refused += 1
                     if corpus.size is None and refused > _HOPELESS:

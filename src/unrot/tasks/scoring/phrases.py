@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from os.path import commonprefix
 from typing import TYPE_CHECKING
 
 from unrot.tasks.scoring.mentions import Mention, ParsedCase
@@ -78,9 +77,11 @@ class Phrase:
         if self._same(word, at):
             return True
         wanted, said = self.gold.tokens[word], self.reply.tokens[at]
-        if not wanted.word.isalpha() or wanted.is_unspaced:
+        if not wanted.word.isalpha() or wanted.is_unspaced or wanted.key[:3] != said.key[:3]:
             return False
-        shared = len(commonprefix([wanted.key, said.key]))
+        from rapidfuzz.distance import Prefix
+
+        shared = Prefix.similarity(wanted.key, said.key)
         if self.gold.language.inflects_names:
             return shared >= max(3, len(wanted.key) - 2) and len(said.key) <= shared + 4
         if wanted.is_capitalized:
