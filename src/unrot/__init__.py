@@ -8,7 +8,6 @@ if TYPE_CHECKING:
     from unrot.analysis.result import Result
     from unrot.api.attention import measure_attention
     from unrot.api.audit import audit
-    from unrot.api.catalog import list_tasks
     from unrot.api.check import check
     from unrot.api.compare import compare, forecast_comparison
     from unrot.api.demo import demo
@@ -38,6 +37,7 @@ if TYPE_CHECKING:
         passages_of,
         wrap,
     )
+    from unrot.tasks.catalog import list_tasks
     from unrot.tuning.result import Tuning
 
 _HOMES = {
@@ -45,7 +45,7 @@ _HOMES = {
     "analysis.result": "Result",
     "api.attention": "measure_attention",
     "api.audit": "audit",
-    "api.catalog": "list_tasks",
+    "tasks.catalog": "list_tasks",
     "api.check": "check",
     "api.compare": "compare forecast_comparison",
     "comparing.result": "ComparisonResult",

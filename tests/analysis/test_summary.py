@@ -77,7 +77,7 @@ def test_the_last_row_wins_but_every_row_is_paid_for():
     result = summarize(iter(rows))
     assert [row.outcomes for row in result.curves[0].by_length] == [{"correct": 10}]
     assert (result.usage.calls, result.usage.input_tokens) == (22, 20_600)
-    assert not result.curves[0]._exhibits.failures
+    assert not result.curves[0]._display.failures
     assert result.warnings == ()
 
 

@@ -27,12 +27,12 @@ def next_step(found: Findings) -> str:
     # A fall that was seen before the first unscored length matters more than that length.
     if found.gaps and not found.limit_is_found:
         if (cause := main_cause(found.gaps)) != "overflow":
-            return _unexplained_wall(found) or _REMEDIES[cause]
+            return _failures_past_a_length(found) or _REMEDIES[cause]
         if not found.kept:
             return "Measure at lengths that fit in the window, with `--lengths`."
-        cure = _cure(setup, found.reliable_to or found.kept[0].length)
-        if cure and fit.status != "baseline_too_weak":
-            return f"For input longer than the window, add {cure}."
+        strategy = _first_strategy(setup, found.reliable_to or found.kept[0].length)
+        if strategy and fit.status != "baseline_too_weak":
+            return f"For input longer than the window, add {strategy}."
     if found.strict and not fit.tokens:
         cause = found.doubts.most_common(1)[0][0]
         if cause == "error":
@@ -51,8 +51,8 @@ def next_step(found: Findings) -> str:
         return _start_shorter(found)
     if fit.tokens:
         safe = found.reliable_to or fit.low or fit.tokens
-        cure = _cure(setup, safe)
-        trying = f", or see what a strategy wins back: add {cure}" if cure else ""
+        strategy = _first_strategy(setup, safe)
+        trying = f", or see what a strategy wins back: add {strategy}" if strategy else ""
         return f"Keep prompts under {rounded_down(found, safe)} tokens{trying}."
     longest = found.rows[-1].length
     if len(found.rows) == 1:
@@ -101,7 +101,7 @@ def about_filler(found: Findings) -> str:
     return " If a retriever fills your prompts, add `--filler nearest`: look-alikes are harder."
 
 
-def _unexplained_wall(found: Findings) -> str:
+def _failures_past_a_length(found: Findings) -> str:
     """Calls that all fail past some length, and only there, would fail again."""
     if not found.kept or found.unbroken_to != found.kept[-1].length:
         return ""
@@ -120,7 +120,7 @@ def _unexplained_wall(found: Findings) -> str:
     )
 
 
-def _cure(setup: Setup, length: int) -> str:
+def _first_strategy(setup: Setup, length: int) -> str:
     """The first strategy to try on a task that holds up to `length`."""
     size = min(max(length * 7 // 100 * 10, 32), 1000)
     kind = setup.traits.kind

@@ -99,8 +99,8 @@ def restate(result: Result, found: Mapping[str, Findings]) -> Result:
 
 def _restated(curve: Curve, arm: _Arm) -> Curve:
     told = _sentences(arm)
-    shown = replace(curve._exhibits, sentences=tuple(told), brief="none, as nothing was padded")
-    return replace(curve, verdict=" ".join(told), _exhibits=shown)
+    shown = replace(curve._display, sentences=tuple(told), brief="none, as nothing was padded")
+    return replace(curve, verdict=" ".join(told), _display=shown)
 
 
 def _sentences(arm: _Arm) -> list[str]:

@@ -6,54 +6,24 @@ import math
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from unrot.analysis.exhibits import Example, clip, example_of
-from unrot.analysis.lengths import Size, actual_lengths, size_of
-from unrot.analysis.result import Spending
+from unrot.analysis.costs import Spending, TrialBill, UsageTotal, bill_of
+from unrot.analysis.display import Example, clip, example_of
+from unrot.analysis.lengths import PromptSize, actual_lengths, prompt_size
 from unrot.core.request import JUDGE
 from unrot.core.trial import Setup, Trial
 
 _EXAMPLES_PER_KIND = 3  # for each outcome and doubling of length
 
 
-class Bill(NamedTuple):
-    """What a trial would cost in production: every call but the judge's."""
-
-    calls: int
-    input_tokens: int
-    cached_input_tokens: int
-    output_tokens: int
-    cost_usd: float | None
-    cache_saved_usd: float
-    seconds: float
-
-    def beside(self, bare: Bill | None) -> Bill:
-        """A strategy's bill without the cache hits that it may owe to the bare model's call.
-
-        That call has just warmed the provider's cache, and in production it is never made. The
-        strategy keeps the bare call's own cached share, or all that the call cannot have written.
-        """
-        if not (bare and bare.input_tokens and self.cached_input_tokens):
-            return self
-        same_share = round(self.input_tokens * bare.cached_input_tokens / bare.input_tokens)
-        own = self.cached_input_tokens - (bare.input_tokens - bare.cached_input_tokens)
-        cached = min(self.cached_input_tokens, max(same_share, own))
-        borrowed = self.cache_saved_usd * (1 - cached / self.cached_input_tokens)
-        return self._replace(
-            cached_input_tokens=cached,
-            cost_usd=None if self.cost_usd is None else self.cost_usd + borrowed,
-            cache_saved_usd=self.cache_saved_usd - borrowed,
-        )
-
-
 class Point(NamedTuple):
     item: int
     length: int  # the median size of the prompts of its requested length
     requested: int
-    size: Size
+    size: PromptSize
     time: str
     depth: float
     depth_missed_by: float  # how far the nearest evidence landed from `depth`
@@ -74,31 +44,7 @@ class Point(NamedTuple):
     unchanged: str | None  # why its strategy left the prompt as it was, if it did
     ending: str | None
     limit: int | None
-    bill: Bill | None
-
-
-@dataclass
-class UsageTotal:
-    calls: int = 0
-    input_tokens: int = 0
-    cached_input_tokens: int = 0
-    output_tokens: int = 0
-    cost_usd: float | None = 0.0
-
-    def add(self, trial: Trial) -> None:
-        usage = trial.usage
-        self.calls += len(trial.calls)
-        self.input_tokens += usage.input_tokens
-        self.cached_input_tokens += usage.cached_input_tokens
-        self.output_tokens += usage.output_tokens
-        if trial.cost_usd is not None and self.cost_usd is not None:
-            self.cost_usd += trial.cost_usd
-        elif trial.calls or usage.input_tokens:
-            self.cost_usd = None
-
-    def total(self) -> Spending:
-        cost = None if self.cost_usd is None else round(self.cost_usd, 10)
-        return replace(Spending(**asdict(self)), cost_usd=cost)
+    bill: TrialBill | None
 
 
 @dataclass(eq=False)
@@ -181,13 +127,13 @@ def _kind(row: Point | Example) -> tuple[str, str | None, int]:
 def _point(trial: Trial, earlier: Point | None) -> Point:
     recipe, ending = trial.recipe, trial.details.get("ending")
     has_detail = trial.outcome == "distractor" or trial.score is None
-    bill = _bill(trial)
+    bill = bill_of(trial)
     is_copying = trial.setup.traits.kind == "copying"
     return Point(
         item=recipe.item,
         length=recipe.length,
         requested=recipe.length,
-        size=size_of(trial),
+        size=prompt_size(trial),
         time=sys.intern(earlier.time if earlier and not bill else trial.time),
         depth=recipe.depth,
         depth_missed_by=min([abs(at - recipe.depth) for at in trial.evidence_depths] or [0]),
@@ -238,22 +184,3 @@ def _factors(trial: Trial) -> Mapping[str, str | float]:
 def _shared(*items: tuple[str, Any]) -> Mapping[str, Any]:
     """Most trials have the same few values, and a dict for each would double the memory."""
     return dict(items)
-
-
-def _bill(trial: Trial) -> Bill | None:
-    calls = sent = cached = written = 0
-    cost: float | None = 0.0
-    seconds, slowest, saved = trial.seconds, 0.0, 0.0
-    for call in trial.all_calls:
-        if call.purpose == JUDGE:
-            seconds -= call.seconds
-            continue
-        billed = call.billed
-        calls += 1
-        sent += billed.input_tokens
-        cached += billed.cached_input_tokens
-        written += billed.output_tokens
-        cost = None if cost is None or call.cost_usd is None else cost + call.cost_usd
-        saved += call.cache_saved_usd
-        slowest = max(slowest, call.seconds)
-    return Bill(calls, sent, cached, written, cost, saved, max(seconds, slowest)) if calls else None

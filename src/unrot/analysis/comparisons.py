@@ -120,7 +120,7 @@ def _headline(found: Comparison, scored: Sequence[Pair], arms: int) -> str:
 
 
 def _changed_nothing(arm: Sequence[Point]) -> str:
-    """Otherwise "no difference" would pass for a finding about the strategy."""
+    """A strategy that never acted must not be reported as one that made no difference."""
     if not arm or any(point.unchanged is None for point in arm):
         return ""
     why = max(arm, key=lambda point: point.length).unchanged

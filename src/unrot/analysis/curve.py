@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable
 from itertools import chain, zip_longest
 
 from unrot.analysis import labels, tallies, verdict
-from unrot.analysis.exhibits import Example
+from unrot.analysis.display import Display, Example
 from unrot.analysis.findings import Findings, effective_length
 from unrot.analysis.position import depth_rows, heat_cells, placed, position
-from unrot.analysis.result import Curve, Exhibits, Position
+from unrot.analysis.result import Curve
+from unrot.analysis.scores import Position
 from unrot.core.wording import percent
 
 _MOST_EXAMPLES = 6
@@ -51,7 +52,7 @@ def build_curve(found: Findings, label: str) -> Curve:
         distractors=tallies.distractors_chosen(points),
         unanswerable=tallies.unanswerable(points),
         usage=series.usage_total.total(),
-        _exhibits=Exhibits(
+        _display=Display(
             title=labels.title(setup),
             sentences=tuple(sentences),
             why=verdict.why(found),

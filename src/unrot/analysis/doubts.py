@@ -1,4 +1,4 @@
-"""Trials with a missing or an unsure score, and whether they could pass for rot or hide it."""
+"""Trials with a missing or an unsure score, and whether they could fake rot or hide it."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from unrot.core.task import FAILED_CALLS
 UNSURE = "unsure"
 _UNANSWERED = ("empty", "output_cap")
 
-# In standard errors. Caution costs little, so a hint of a rise is enough for it.
-_HINT, _CLEAR = 1.0, 2.5
+# In standard errors: a slight rise is enough for a second fit, and a warning needs a clear one.
+_SLIGHT, _CLEAR = 1.0, 2.5
 _LONGER_REPLIES, _MORE_CHARACTERS = 3, 40
 
 
@@ -28,7 +28,7 @@ def doubts_in(points: Sequence[Point]) -> Counter[str]:
 
     Lost calls and unsure scores that fall evenly on all lengths do not tilt the curve.
     """
-    rising = [causes for causes in (FAILED_CALLS, (UNSURE,)) if _rise(points, causes) > _HINT]
+    rising = [causes for causes in (FAILED_CALLS, (UNSURE,)) if _rise(points, causes) > _SLIGHT]
     counted = {*_UNANSWERED, *(cause for causes in rising for cause in causes)}
     return Counter(cause for cause in map(cause_of, points) if cause in counted)
 

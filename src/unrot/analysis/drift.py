@@ -28,7 +28,7 @@ class Drift:
     after: int  # this many trials
     change: float  # in mean score, at equal lengths
     fitted: Literal["all", "earlier", "later"]
-    comparable: Sequence[Point]  # the trials in which time cannot pass for length
+    comparable: Sequence[Point]  # the trials among which drift cannot be mistaken for rot
 
 
 def find_drift(points: Sequence[Point]) -> Drift | None:
@@ -77,7 +77,7 @@ def _step(
     residuals = scores - _means(scores, length)[length]
     change = later @ residuals / information
     spread = np.sqrt((np.bincount(length, residuals**2) + 0.25) / (np.bincount(length) + 1))[length]
-    # A few hard items in a row must not pass for a bad hour.
+    # Related trials count for less, so that a few hard items in a row are not taken for drift.
     rest, sizes = (residuals - change * later) / spread, np.bincount(cluster)
     alike = (np.sum(np.bincount(cluster, rest) ** 2) - rest @ rest) / (np.mean(rest**2) + 1e-9)
     pairs = sizes @ (sizes - 1) + _ASSUMED_PAIRS

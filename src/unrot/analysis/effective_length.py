@@ -10,10 +10,10 @@ from statistics import NormalDist
 import numpy as np
 
 from unrot.analysis.posterior import Posterior, draw_curves
-from unrot.analysis.result import Status
+from unrot.analysis.result import LengthStatus
 from unrot.analysis.weights import Floats, Observation, WeightedScores, weigh
 
-__all__ = ["Estimate", "Observation", "Status", "estimate"]
+__all__ = ["Estimate", "Observation", "estimate"]
 
 _TAIL = 0.025
 _STEEP = 0.25  # a fall of this share of the baseline between two lengths may be a cliff
@@ -23,7 +23,7 @@ _STEEP = 0.25  # a fall of this share of the baseline between two lengths may be
 class Estimate:
     """`tokens` and `high` come only with "estimated". Scores are shown to hold up to `low`."""
 
-    status: Status
+    status: LengthStatus
     tokens: int | None = None
     low: int | None = None
     high: int | None = None  # None if the interval passes the longest length tested
@@ -45,7 +45,7 @@ def estimate(
         return fit(weighted, retain, chance)
     length, score = int(weighted.lengths[0]), float(weighted.means[0])
     weak = score < weakest_baseline(retain, chance)
-    status: Status = "baseline_too_weak" if weak else "insufficient_data"
+    status: LengthStatus = "baseline_too_weak" if weak else "insufficient_data"
     return Estimate(status, baseline=score, baseline_length=length, curve=((length, score),))
 
 

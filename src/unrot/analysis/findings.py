@@ -11,10 +11,11 @@ from unrot.analysis.collect import Point, Series
 from unrot.analysis.doubts import doubts_in, scored_as, with_restyled_as_unsure
 from unrot.analysis.drift import Drift, find_drift
 from unrot.analysis.effective_length import Estimate, Observation, estimate
-from unrot.analysis.result import EffectiveLength, LengthScore, Tally
+from unrot.analysis.result import EffectiveLength
+from unrot.analysis.scores import LengthScore, Tally
 from unrot.analysis.tallies import by_control, by_length, grouped, well_scored
 
-_MUCH_THE_SAME = 1.15  # the ratio of two lengths
+_NEARLY_EQUAL = 1.15  # two lengths count as the same up to this ratio
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def find(series: Series, retain: float) -> Findings:
     controls = by_control(series.controls.values())
     found = Findings(series, retain, rows, controls, drift, doubts, fit, worst, best)
     if any(point.unsure for point in points):
-        extremes = (fit_to(_tilted(points, later)) for later in (0.0, 1.0))
+        extremes = (fit_to(_unsure_at_extremes(points, later)) for later in (0.0, 1.0))
         found = replace(found, unsure_could_change=any(_differ(fit, each) for each in extremes))
     if fit.tokens and not best.tokens:
         unproven = replace(fit, status="insufficient_data", tokens=None, high=None)
@@ -108,10 +109,10 @@ def effective_length(fit: Estimate) -> EffectiveLength:
 
 def _differ(one: Estimate, other: Estimate) -> bool:
     shorter, longer = sorted((holds_to(one), holds_to(other)))
-    return one.status != other.status or longer > shorter * _MUCH_THE_SAME
+    return one.status != other.status or longer > shorter * _NEARLY_EQUAL
 
 
-def _tilted(points: Sequence[Point], later: float) -> list[Point]:
+def _unsure_at_extremes(points: Sequence[Point], later: float) -> list[Point]:
     """Unsure scores become `later` past the shortest length, and the opposite at it."""
     shortest = min(point.length for point in points)
     return [

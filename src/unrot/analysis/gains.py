@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from unrot.analysis.collect import Bill
+from unrot.analysis.costs import TrialBill
 from unrot.analysis.intervals import Interval, paired_interval
 from unrot.analysis.pairing import Kind, Pair
 from unrot.analysis.result import TrialCost
@@ -42,12 +42,12 @@ def gain_fields(scored: Sequence[Pair], arms: int, tried: Sequence[Pair] = ()) -
     }
 
 
-def new_bill(kind: Kind, pair: Pair) -> Bill | None:
+def new_bill(kind: Kind, pair: Pair) -> TrialBill | None:
     old, new = pair
     return new.bill.beside(old.bill) if new.bill and kind == "strategy" else new.bill
 
 
-def mean_cost(bills: Sequence[Bill | None]) -> TrialCost | None:
+def mean_cost(bills: Sequence[TrialBill | None]) -> TrialCost | None:
     known = [bill for bill in bills if bill]
     if not known:
         return None

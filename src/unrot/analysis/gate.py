@@ -13,8 +13,9 @@ from unrot.analysis.collect import Point
 from unrot.analysis.effective_length import Estimate, weakest_baseline
 from unrot.analysis.findings import Findings
 from unrot.analysis.regression import Pairs, change_in
-from unrot.analysis.result import LengthScore
+from unrot.analysis.result import WEAK_BASELINE
 from unrot.analysis.score_bar import Answer, BarTest, against_bar
+from unrot.analysis.scores import LengthScore
 from unrot.analysis.sequential import Status
 from unrot.analysis.tallies import grouped
 from unrot.analysis.verdict import doubtful_trials, limit_interval, rounded_down
@@ -82,7 +83,7 @@ def scores_at_least(found: Findings, bar: float, length: int | None = None) -> R
     reach = next((each for each in lengths if each >= (length or lengths[-1])), None)
     if reach is None:
         return "inconclusive", _not_scored(found, length or 0)
-    # Scores fall with length, so longer prompts also speak for a length with few trials.
+    # Scores fall with length, so a length with few trials passes if longer ones do too.
     rulings = []
     for each in (each for each in reversed(lengths) if each <= reach):
         own = judge([each])
@@ -124,7 +125,7 @@ def reaches(found: Findings, length: int) -> Ruling:
     # An empty reply is the model's own failure. The other doubtful trials may have been right.
     if _ends_by(found.worst, length) and set(found.doubts) == {"empty"}:
         return "failed", f"With empty replies as failures, the limit is {_limit(found.worst)}."
-    if found.fit.status in ("baseline_too_weak", "below_tested"):
+    if found.fit.status in WEAK_BASELINE:
         first = found.kept[0]
         clear = (first.high or 0) < _weakest(found) and first.length <= length
         told = f"The score is only {percent(first.score)} at {first.length:,} tokens."

@@ -43,25 +43,25 @@ def title(setup: Setup) -> str:
 
 def label_all(setups: Sequence[Setup], *, ignoring: Sequence[str] = ()) -> list[str]:
     """Each label holds whatever differs between the setups."""
-    traits = [
-        {name: text for name, text in _traits(setup).items() if name not in ignoring}
+    attributes = [
+        {name: text for name, text in _attributes(setup).items() if name not in ignoring}
         for setup in setups
     ]
-    names = list(dict.fromkeys(name for each in traits for name in each))
+    names = list(dict.fromkeys(name for each in attributes for name in each))
     main = [name for name in names if name in ("model", "task", "strategy")]
-    shown = [name for name in main if len({each[name] for each in traits}) > 1]
+    shown = [name for name in main if len({each[name] for each in attributes}) > 1]
     for name in (name for name in names if name not in main):
-        # A minor trait is shown only where it parts curves that would otherwise look alike.
-        before = {tuple(each.get(part) for part in shown) for each in traits}
-        after = {tuple(each.get(part) for part in [*shown, name]) for each in traits}
+        # A minor attribute is shown only if it tells apart curves that would look alike.
+        before = {tuple(each.get(part) for part in shown) for each in attributes}
+        after = {tuple(each.get(part) for part in [*shown, name]) for each in attributes}
         if len(after) > len(before):
             shown.append(name)
     if "task" in shown and len({setup.task for setup in setups}) == 1 and not setups[0].suite:
-        for each in traits:  # only options differ, so the task's name adds nothing
+        for each in attributes:  # only options differ, so the task's name adds nothing
             each["task"] = each["task"].partition(":")[2] or "default options"
     if not shown:
         return [title(setup) for setup in setups]
-    labels = [" · ".join(each[n] for n in shown if n in each) or "default" for each in traits]
+    labels = [" · ".join(each[n] for n in shown if n in each) or "default" for each in attributes]
     if max(Counter(labels).values()) > 1:
         return [f"{label} #{number}" for number, label in enumerate(labels, 1)]
     return labels
@@ -92,7 +92,7 @@ def _ability(setup: Setup) -> str | None:
     return "distractors" if has_distractors else _ABILITIES.get(setup.task)
 
 
-def _traits(setup: Setup) -> dict[str, str]:
+def _attributes(setup: Setup) -> dict[str, str]:
     optional = {
         "judge": setup.judge and f"judge {setup.judge}",
         "sharing": setup.sharing != "none" and f"shared {setup.sharing}",

@@ -14,7 +14,7 @@ _CLOSE_ENOUGH = 0.04  # a length that is this near to the count keeps its round 
 _LEAST_RATIO = 0.4  # no tokenizer is this much more compact than ours
 
 
-class Size(NamedTuple):
+class PromptSize(NamedTuple):
     """Of a whole prompt, before any strategy."""
 
     estimated: int | None
@@ -22,25 +22,25 @@ class Size(NamedTuple):
     truncated: bool = False
 
 
-def size_of(trial: Trial) -> Size:
+def prompt_size(trial: Trial) -> PromptSize:
     setup, estimated, reported = trial.setup, trial.prompt_tokens, trial.reported_tokens
     if setup.source:
-        return Size(None, None)  # another tool's results keep that tool's lengths
+        return PromptSize(None, None)  # another tool's results keep that tool's lengths
     # A user's function may shorten prompts on purpose, so its counts say nothing of ours.
     if not reported or setup.model.startswith("python:"):
-        return Size(estimated, None)
+        return PromptSize(estimated, None)
     if trial.outcome == "truncated":
-        return Size(estimated, None, truncated=True)
+        return PromptSize(estimated, None, truncated=True)
     # A strategy or an agent sent another prompt, whose count only gives the tokenizers' ratio.
     sent = next((c.sent_tokens for c in reversed(trial.all_calls) if c.purpose == ANSWER), None)
     if estimated and sent:
-        return Size(estimated, round(estimated * reported / sent))
-    return Size(estimated, None if setup.strategy else reported)
+        return PromptSize(estimated, round(estimated * reported / sent))
+    return PromptSize(estimated, None if setup.strategy else reported)
 
 
-def actual_lengths(sizes: Iterable[tuple[int, Size]]) -> dict[int, int]:
+def actual_lengths(sizes: Iterable[tuple[int, PromptSize]]) -> dict[int, int]:
     """From each trial's requested length and size, the median size at each requested length."""
-    groups: dict[int, list[Size]] = defaultdict(list)
+    groups: dict[int, list[PromptSize]] = defaultdict(list)
     for requested, size in sizes:
         groups[requested].append(size)
     ours = {n: _median(size.estimated for size in groups[n]) or n for n in sorted(groups)}
@@ -59,7 +59,7 @@ def actual_lengths(sizes: Iterable[tuple[int, Size]]) -> dict[int, int]:
     return lengths
 
 
-def _counted(sizes: list[Size], estimate: float) -> float | None:
+def _counted(sizes: list[PromptSize], estimate: float) -> float | None:
     """The longest prompts of a group may have been refused, so the others only give the ratio."""
     count = _median(size.counted for size in sizes)
     return count and count * estimate / (

@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 
 from unrot.analysis.collect import Point
-from unrot.analysis.exhibits import Cell
-from unrot.analysis.result import Band, DepthScore, Position
+from unrot.analysis.display import Band, HeatCell
+from unrot.analysis.scores import DepthScore, Position
 from unrot.analysis.tallies import grouped, tally_fields
 
 # Strict, since every curve is tested and few trials make the tests rough.
@@ -41,7 +41,7 @@ def depth_rows(points: Sequence[Point]) -> Rows:
     return {d: (at + width / 2, f"{at:.0f}–{at + width:.0f}%") for d, at in starts.items()}
 
 
-def heat_cells(points: Sequence[Point], bands: Sequence[Band], rows: Rows) -> tuple[Cell, ...]:
+def heat_cells(points: Sequence[Point], bands: Sequence[Band], rows: Rows) -> tuple[HeatCell, ...]:
     cells = []
     at = grouped(points, lambda point: point.length)
     for band in bands:
@@ -49,7 +49,7 @@ def heat_cells(points: Sequence[Point], bands: Sequence[Band], rows: Rows) -> tu
         for depth, group in grouped(inside, lambda point: rows[point.depth][0]).items():
             scores = [point.score for point in group if point.score is not None]
             score = fmean(scores) if scores and band.tally.in_fit else None
-            cells.append(Cell(band.tally.length, depth, len(group), len(scores), score))
+            cells.append(HeatCell(band.tally.length, depth, len(group), len(scores), score))
     return tuple(cells)
 
 
@@ -72,7 +72,7 @@ def position(points: Sequence[Point], rows: Rows) -> Position:
 
 
 def _residuals(points: Sequence[Point]) -> list[tuple[Point, float]]:
-    """Scores less their length's mean, so that length is not mistaken for depth."""
+    """Each score minus the mean at its length, so that length is not mistaken for depth."""
     scored = [(point, point.score) for point in points if point.score is not None]
     lengths = grouped(scored, lambda pair: pair[0].length)
     means = {length: fmean(score for _, score in pairs) for length, pairs in lengths.items()}
@@ -103,7 +103,7 @@ def _worst(groups: Mapping[float, Sequence[float]]) -> float | None:
     everything = [value for values in groups.values() for value in values]
     overall, spare = fmean(everything), len(everything) - len(groups)
     between = sum(len(groups[depth]) * (mean - overall) ** 2 for depth, mean in means.items())
-    within = _squares(everything) - between + _doubt(everything)
+    within = _squares(everything) - between + _extra_variance(everything)
     ratio = between / (len(groups) - 1) / (within / spare)
     differ = _f_tail(len(groups) - 1, spare, ratio) < _DIFFER_RISK
     return min(means, key=means.__getitem__) if differ else None
@@ -126,8 +126,8 @@ def _p_higher(end: Mapping[int, float], middle: Mapping[int, float]) -> float:
     gap = sum(fmean(sample) for sample in samples)
     if gap < 1e-9:
         return 1.0
-    doubt = _doubt([*end.values(), *middle.values()])
-    variance = sum((_squares(s) + doubt) / (len(s) - 1) / len(s) for s in samples)
+    extra = _extra_variance([*end.values(), *middle.values()])
+    variance = sum((_squares(s) + extra) / (len(s) - 1) / len(s) for s in samples)
     return _f_tail(1, min(map(len, samples)) - 1, gap**2 / variance) / 2
 
 
@@ -136,8 +136,8 @@ def _squares(values: Sequence[float]) -> float:
     return math.fsum((value - mean) ** 2 for value in values)
 
 
-def _doubt(values: Sequence[float]) -> float:
-    """Part of one contrary item, so that a few items that happen to agree prove nothing."""
+def _extra_variance(values: Sequence[float]) -> float:
+    """As if one more item had disagreed, so that a few that happen to agree prove nothing."""
     return (max(values) - min(values)) ** 2 / 4
 
 

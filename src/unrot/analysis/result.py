@@ -7,14 +7,17 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from unrot.analysis.exhibits import Cell, Example
+from unrot.analysis.costs import Spending
+from unrot.analysis.display import Display, Standings
+from unrot.analysis.scores import FactorScore, LengthScore, Position, Tally, Unanswerable
 from unrot.core.trial import Trial
 
 RESULT_FORMAT = 1
 
-Status = Literal[
+LengthStatus = Literal[
     "estimated", "beyond_tested", "below_tested", "baseline_too_weak", "insufficient_data"
 ]
+WEAK_BASELINE = ("baseline_too_weak", "below_tested")
 Finding = Literal["better", "worse", "no_clear_difference", "not_comparable"]
 
 
@@ -22,95 +25,10 @@ Finding = Literal["better", "worse", "no_clear_difference", "not_comparable"]
 class EffectiveLength:
     """In tokens, with its 95% interval. A figure that is unknown or unbounded is None."""
 
-    status: Status
+    status: LengthStatus
     tokens: int | None = None
     low: int | None = None
     high: int | None = None
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Tally:
-    """Some trials. The score and its 95% interval are over the scored ones only."""
-
-    attempted: int
-    scored: int
-    score: float | None
-    low: float | None
-    high: float | None
-    outcomes: Mapping[str, int]
-    metrics: Mapping[str, float]
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class LengthScore(Tally):
-    length: int  # the median of the server's counts, or the requested length if that is within 4%
-    requested_length: int
-    in_fit: bool  # false where under 80% of the trials were scored
-    endings: Mapping[str, int]  # how an agent's runs ended
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class DepthScore(Tally):
-    depth: float  # percent of the context; the middle of the range where depths are pooled
-    label: str
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class FactorScore(Tally):
-    factor: str
-    level: str
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Position:
-    by_depth: tuple[DepthScore, ...] = ()
-    worst_depth: float | None = None  # only where the depths really differ
-    u_shaped: bool | None = None  # None where the start, middle and end were not all tested
-    u_shape_p: float | None = None
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Unanswerable:
-    """Replies to questions that the context does not answer."""
-
-    abstained: int
-    invented: int
-    refused: int
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Spending:
-    calls: int = 0
-    input_tokens: int = 0
-    cached_input_tokens: int = 0
-    output_tokens: int = 0
-    cost_usd: float | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Band:
-    """One length, or neighbouring lengths of a search pooled at their geometric mean."""
-
-    shortest: int
-    longest: int
-    tally: LengthScore
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Exhibits:
-    """What only the report shows. None of it is in the JSON, and none of it is promised."""
-
-    title: str  # model, task and strategy in full
-    sentences: tuple[str, ...]  # of the verdict
-    why: str  # how the trials past the limit failed
-    brief: str  # the effective length, for a table's cell
-    bands: tuple[Band, ...]
-    fitted: tuple[tuple[int, float], ...]  # length and score, up to the first unscored length
-    cells: tuple[Cell, ...]
-    failures: tuple[Example, ...]
-    runs: tuple[Example, ...]  # an agent's, step by step
-    position: str  # what the depths showed, in a sentence
-    settings: tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -144,7 +62,7 @@ class Curve:
     distractors: Mapping[str, int]  # how often each was chosen
     unanswerable: Unanswerable | None
     usage: Spending
-    _exhibits: Exhibits = field(repr=False, compare=False)
+    _display: Display = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -209,23 +127,7 @@ class BenchmarkScore:
     weighted_increasing: float | None = None
     weighted_decreasing: float | None = None
     base_score: float | None = None
-    verdict: str
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Standing(Tally):
-    """One curve at the working length. Tokens and cost are for one question, with no cache."""
-
-    label: str
-    input_tokens: float | None
-    cost_usd: float | None
-
-
-@dataclass(frozen=True, slots=True)
-class Standings:
-    length: int
-    rows: tuple[Standing, ...]  # best first
-    sentences: tuple[str, ...]  # the choice or the fix; none where there is nothing to choose
+    verdict: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

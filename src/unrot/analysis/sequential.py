@@ -25,7 +25,7 @@ _LARGEST_STAKE = 0.99  # a gambler who staked everything could never recover fro
 _MEANS = np.linspace(0.002, 0.998, 499)
 
 
-class Decision(NamedTuple):
+class SequentialResult(NamedTuple):
     status: Status  # "inconclusive" means: ask more
     score: float | None
     low: float  # each bound holds at every look together, but for a chance of `risk`
@@ -39,7 +39,7 @@ def sequential_test(
     *,
     risk: float = 0.025,
     repeats: bool = False,
-) -> Decision:
+) -> SequentialResult:
     """Call it with all the scores so far, as often as you like, and stop when it decides.
 
     A wrong pass has a chance of at most `risk`, and so has a wrong fail. Trials of one cluster
@@ -51,14 +51,14 @@ def sequential_test(
     for score, cluster in zip(scores, clusters, strict=True):
         by_cluster[cluster].append(score)
     if not by_cluster:
-        return Decision("inconclusive", None, 0.0, 1.0)
+        return SequentialResult("inconclusive", None, 0.0, 1.0)
     units = np.array([fmean(each) for each in by_cluster.values()])
     means, enough = np.append(_MEANS, bar), (2 if repeats else 1) / risk
     too_low = _wealth(units, means) >= enough
     too_high = _wealth(1 - units, 1 - means) >= enough
     status: Status = "passed" if too_low[-1] else "failed" if too_high[-1] else "inconclusive"
     low, high = means[too_low].max(initial=0.0), means[too_high].min(initial=1.0)
-    return Decision(status, float(units.mean()), float(low), float(high))
+    return SequentialResult(status, float(units.mean()), float(low), float(high))
 
 
 def _wealth(scores: Floats, means: Floats) -> Floats:

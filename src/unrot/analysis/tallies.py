@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from unrot.analysis.collect import Point
+from unrot.analysis.display import Band
 from unrot.analysis.intervals import mean_interval
-from unrot.analysis.result import Band, FactorScore, LengthScore, Tally, Unanswerable
+from unrot.analysis.scores import FactorScore, LengthScore, Tally, Unanswerable
 from unrot.core.wording import OUTCOMES
 
 K = TypeVar("K")

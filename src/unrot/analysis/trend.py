@@ -28,7 +28,7 @@ Finding = Literal["rises", "flat", "unclear"]
 
 
 @dataclass(frozen=True, slots=True)
-class Band:
+class ContextBand:
     tokens: int  # the mean context of its calls
     observed: int
     rate: float  # adjusted for the runs and tools that reach this band
@@ -50,7 +50,7 @@ class Trend:
     low: float | None = None
     high: float | None = None
     p_value: float | None = None
-    by_context: tuple[Band, ...] = ()
+    by_context: tuple[ContextBand, ...] = ()
 
 
 class TrendTest:
@@ -61,7 +61,7 @@ class TrendTest:
         self._skip_endings = skip_endings
         self._observed = self._events = self._events_kept = 0
         self._sums = array("d")
-        self._bands = _Bands()
+        self._bands = _BandRegression()
 
     def add(self, steps: ArrayLike, tokens: ArrayLike, kinds: ArrayLike, faults: ArrayLike) -> None:
         """For each observation in order: its model call, its context, its tool, and the fault."""
@@ -146,7 +146,7 @@ def _before_ending(steps: NDArray[np.int64], faults: NDArray[np.float64]) -> int
     return int(starts[-dropped])
 
 
-class _Bands:
+class _BandRegression:
     """Least squares of the fault on the band of context, with a level for each stretch and tool."""
 
     def __init__(self) -> None:
@@ -171,11 +171,11 @@ class _Bands:
         self._tokens += np.bincount(band, context, bands)
         self._faults += np.bincount(band, faults, bands)
 
-    def result(self) -> tuple[Band, ...]:
+    def result(self) -> tuple[ContextBand, ...]:
         effect = np.linalg.lstsq(self._normal, self._excess, rcond=1e-9)[0]
         rates = effect + (self._faults.sum() - effect @ self._count) / self._count.sum()
         return tuple(
-            Band(round(tokens / count), int(count), float(np.clip(rate, 0, 1)))
+            ContextBand(round(tokens / count), int(count), float(np.clip(rate, 0, 1)))
             for tokens, count, rate in zip(self._tokens, self._count, rates, strict=True)
             if count >= _FEWEST_IN_BAND
         )

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from unrot.analysis.doubts import UNSURE
 from unrot.analysis.effective_length import Estimate
 from unrot.analysis.findings import Findings, holds_to
-from unrot.analysis.result import LengthScore
+from unrot.analysis.result import WEAK_BASELINE
+from unrot.analysis.scores import LengthScore
 from unrot.analysis.tallies import total_outcomes
 from unrot.core.wording import SCORED, UNSCORED, about, at_least, count, listed, percent, span
 
@@ -206,7 +207,7 @@ def _unsure(found: Findings) -> str:
 
 def _baseline(found: Findings) -> str:
     fit = found.fit
-    if len(found.kept) < 2 or fit.status in ("baseline_too_weak", "below_tested"):
+    if len(found.kept) < 2 or fit.status in WEAK_BASELINE:
         return ""
     return (
         f"The limit is where the fitted score falls to {found.retain * 100:g}% of its baseline, "

@@ -25,7 +25,7 @@ def demo(
 ) -> None:
     """See context rot in a small model on this machine, and a fix for it. Needs no key."""
     from unrot.api.demo import demo
-    from unrot.tuning.terminal import print_demo
+    from unrot.tuning.demo import print_demo
 
     if fake and provider and not provider.startswith("fake"):
         raise InputError(f"--fake and --provider {provider} name two models. Give one of them.")

@@ -17,7 +17,7 @@ def tasks(
 
     from rich.text import Text
 
-    from unrot.api.catalog import list_tasks
+    from unrot.tasks.catalog import list_tasks
 
     every = list_tasks()
     found = [task for task in every if name in task.name]

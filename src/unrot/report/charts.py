@@ -61,7 +61,7 @@ def write_charts(result: Result, folder: Path) -> None:
     for number, curve in enumerate(result.curves, 1):
         prefix = f"{number}-" if len(result.curves) > 1 else ""
         charts |= {
-            prefix + name: captioned(svg, curve._exhibits.title)
+            prefix + name: captioned(svg, curve._display.title)
             for name, svg in curve_charts(curve).items()
         }
     folder.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import groupby
 
-from unrot.analysis.result import Curve, LengthScore
+from unrot.analysis.result import Curve
+from unrot.analysis.scores import LengthScore
 from unrot.core.wording import UNSCORED, about, percent
 from unrot.report.svg import (
     CHAR_WIDTH,
@@ -29,7 +30,7 @@ _HEIGHT = 230
 
 def curve_chart(curve: Curve) -> str:
     """One curve, with its interval, the threshold, the effective length and the window."""
-    estimate, bands = curve.effective_length, curve._exhibits.bands
+    estimate, bands = curve.effective_length, curve._display.bands
     legend = []
     legend += [("Reliable", "#bfe5cd")] if curve.reliable_to else []
     legend += [("95% interval of the limit", "#f8d79b")] if estimate.tokens else []
@@ -71,7 +72,7 @@ def curve_chart(curve: Curve) -> str:
         canvas.line((at, top - 2), (at, bottom), _MARK, width=1.5)
         taken = _flag(canvas, at, top - 6, label, _MARK)
     _window(canvas, [curve], x, top, bottom, taken)
-    canvas.path([(x(n), y(score)) for n, score in curve._exhibits.fitted], COLOURS[0], width=2.5)
+    canvas.path([(x(n), y(score)) for n, score in curve._display.fitted], COLOURS[0], width=2.5)
     for row in (band.tally for band in bands if band.tally.in_fit):
         canvas.line(*_ends(row, x, y), "#7ba3dd", width=1.5)
         _dot(canvas, row, x, y, COLOURS[0])
@@ -112,7 +113,7 @@ def lengths_chart(curves: Sequence[Curve]) -> str:
             start = x(estimate.low) if estimate.low else 4
             canvas.line((start, y + 1), (_clamp(x, estimate.high), y + 1), INK, width=1.5)
             canvas.dot(x(estimate.tokens), y + 1, INK)
-        canvas.text(4, y - 9, f"{shorten(curve.label, 44)}: {curve._exhibits.brief}", fill=INK)
+        canvas.text(4, y - 9, f"{shorten(curve.label, 44)}: {curve._display.brief}", fill=INK)
     _window(canvas, curves, x, top, bottom, LEFT)
     return canvas.render(bottom + 42)
 
@@ -134,7 +135,7 @@ def _length_axis(
 
 def _series(canvas: Canvas, curve: Curve, x: Axis, y: Axis, colour: str) -> None:
     """The line breaks at a length that could not be scored."""
-    for in_fit, run in groupby((band.tally for band in curve._exhibits.bands), lambda t: t.in_fit):
+    for in_fit, run in groupby((band.tally for band in curve._display.bands), lambda t: t.in_fit):
         if not in_fit:
             continue
         rows = list(run)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from unrot.analysis.exhibits import Cell
-from unrot.analysis.result import Curve, Tally
+from unrot.analysis.display import HeatCell
+from unrot.analysis.result import Curve
+from unrot.analysis.scores import Tally
 from unrot.core.wording import OUTCOMES, percent
 from unrot.report.curve_charts import COLOURS, LEFT, LENGTH_CAPTION, RIGHT
 from unrot.report.svg import INK, MUTED, Axis, Canvas, compact, linear, logarithmic
@@ -44,7 +45,7 @@ _HEIGHT = 190
 
 
 def heatmap(curve: Curve) -> str | None:
-    cells, depths = curve._exhibits.cells, curve.position.by_depth
+    cells, depths = curve._display.cells, curve.position.by_depth
     lengths = sorted({cell.length for cell in cells})
     if len(depths) < 2:
         return None
@@ -77,13 +78,13 @@ def heatmap(curve: Curve) -> str | None:
 
 
 def outcomes_chart(curve: Curve) -> str:
-    counts = [band.tally.outcomes for band in curve._exhibits.bands]
+    counts = [band.tally.outcomes for band in curve._display.bands]
     grey = " (grey is not scored)" if any(r.scored < r.attempted for r in curve.by_length) else ""
     return _stacks(curve, f"Outcomes by length{grey}", counts, OUTCOMES)
 
 
 def endings_chart(curve: Curve) -> str | None:
-    counts = [band.tally.endings for band in curve._exhibits.bands]
+    counts = [band.tally.endings for band in curve._display.bands]
     return _stacks(curve, "How the agent's runs ended", counts, ENDINGS) if any(counts) else None
 
 
@@ -104,7 +105,7 @@ def position_chart(curve: Curve) -> str | None:
 
 
 def rates_by_length_chart(curve: Curve) -> str | None:
-    rows = [band.tally for band in curve._exhibits.bands if band.tally.in_fit]
+    rows = [band.tally for band in curve._display.bands if band.tally.in_fit]
     if not _rates(rows):
         return None
     canvas, y, bottom = _plot(curve, "Misses and false alarms by length", _rates(rows))
@@ -160,7 +161,7 @@ def _stacks(
     canvas, y, bottom = _plot(curve, title, [(names[kind], _FILLS[kind]) for kind in seen])
     width, ticks = (RIGHT - LEFT) / len(counts), []
     bar = min(width * 0.8, 64)
-    for number, (band, each) in enumerate(zip(curve._exhibits.bands, counts, strict=True)):
+    for number, (band, each) in enumerate(zip(curve._display.bands, counts, strict=True)):
         middle, total, share = LEFT + width * (number + 0.5), sum(each.values()), 0.0
         # Failures sit on the axis, where their growth is easiest to compare.
         for kind in sorted((kind for kind in seen if kind in each), key="correct".__eq__):
@@ -173,7 +174,7 @@ def _stacks(
     return canvas.render(bottom + 42)
 
 
-def _cell_text(cell: Cell) -> str:
+def _cell_text(cell: HeatCell) -> str:
     """A count where there are so few trials that a percentage would mislead."""
     if cell.score is None or cell.scored >= 5:
         return percent(cell.score)

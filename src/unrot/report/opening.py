@@ -24,7 +24,7 @@ def opening_of(result: Result) -> Opening:
     question, told = "Up to what prompt length can the model be trusted?", [*result._paragraphs]
     if len(result.curves) == 1:
         curve = result.curves[0]
-        told += filter(None, [curve._exhibits.why, tables.depth_line(curve)])
+        told += filter(None, [curve._display.why, tables.depth_line(curve)])
         table = tables.length_table(curve, all_metrics=True)
         return Opening(question, told, table, curve_chart(curve))
     if result._standings and result._standings.sentences:

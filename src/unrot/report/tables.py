@@ -5,18 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from unrot.analysis.result import (
-    Band,
-    BenchmarkScore,
-    Comparison,
-    Curve,
-    Gain,
-    LengthScore,
-    Result,
-    Spending,
-    Tally,
-    TrialCost,
-)
+from unrot.analysis.costs import Spending
+from unrot.analysis.display import Band
+from unrot.analysis.result import BenchmarkScore, Comparison, Curve, Gain, Result, TrialCost
+from unrot.analysis.scores import LengthScore, Tally
 from unrot.core.wording import (
     UNKNOWN,
     about,
@@ -43,13 +35,13 @@ class Table:
 
 
 def length_table(curve: Curve, *, all_metrics: bool) -> Table:
-    bands = curve._exhibits.bands
+    bands = curve._display.bands
     metrics = [name for name in _metrics([b.tally for b in bands]) if all_metrics or name in RATES]
     head = ["Tokens", "Score", "95% interval", "Scored", *_metric_names(metrics), "Failures"]
     rows = []
     for band in bands:
         row = band.tally
-        # The few scores of a length that is out of the fit would pass for its result.
+        # A length that is out of the fit has too few scores to show a mean.
         scores = _scores(row) if row.in_fit else [UNKNOWN, UNKNOWN, _scored(row)]
         values = _metric_values(row, metrics) if row.in_fit else [UNKNOWN] * len(metrics)
         rows.append([_lengths(band), *scores, *values, failures(row.outcomes)])
@@ -112,7 +104,7 @@ def overview_table(curves: Sequence[Curve]) -> Table:
     first = _end_column("Shortest", [rows[0] if rows else None for rows in scored])
     last = _end_column("Longest", [rows[-1] if rows[1:] else None for rows in scored])
     head = ["", "Effective length", "95% interval"]
-    rows = [head, *([c.label, c._exhibits.brief, _interval(c)] for c in curves)]
+    rows = [head, *([c.label, c._display.brief, _interval(c)] for c in curves)]
     rows = [[*row, *ends] for row, *ends in zip(rows, first, last, strict=True)]
     return Table(rows[0], rows[1:], (0, 1))
 
@@ -136,7 +128,7 @@ def endings_table(curves: Sequence[Curve]) -> Table:
     rows = [
         [curve.label, _lengths(band), *(f"{band.tally.endings.get(e, 0):,}" for e in ENDINGS)]
         for curve in curves
-        for band in curve._exhibits.bands
+        for band in curve._display.bands
         if band.tally.endings
     ]
     return Table(["", "Tokens", *(name.capitalize() for name in ENDINGS.values())], rows)
@@ -220,7 +212,7 @@ def remarks(curve: Curve) -> list[str]:
 def depth_line(curve: Curve) -> str:
     """Empty unless the depths really differ."""
     matters = curve.position.worst_depth is not None or curve.position.u_shaped
-    return curve._exhibits.position if matters else ""
+    return curve._display.position if matters else ""
 
 
 def controls_line(curve: Curve) -> str:

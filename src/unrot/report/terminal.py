@@ -11,7 +11,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from unrot.analysis.result import Curve, Result, Spending
+from unrot.analysis.costs import Spending
+from unrot.analysis.result import Curve, Result
 from unrot.core.wording import Housekeeping
 from unrot.report import tables
 from unrot.report.text import printable

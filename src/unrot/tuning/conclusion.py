@@ -172,7 +172,7 @@ class Conclusion:
         result = summarize(trials(), retain=self.settings.retain, warnings=warnings)
         # The short prompts would dilute the gain, and the page would then contradict the decision.
         working = summarize(trial for trial in trials() if trial.recipe.length == schedule.length)
-        own = result.curves[0]._exhibits.sentences if result.curves else result._paragraphs
+        own = result.curves[0]._display.sentences if result.curves else result._paragraphs
         return replace(
             result,
             verdict=" ".join(own),

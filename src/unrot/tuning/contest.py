@@ -90,7 +90,7 @@ class Schedule:
 
 @dataclass
 class Contest:
-    """Its fields tell how far it got, even if a call stops it."""
+    """The fields keep the progress so far, also if an error or the budget stops the run."""
 
     schedule: Schedule
     ask: Ask
@@ -106,8 +106,8 @@ class Contest:
     confirmation: Confirmation | None = None
     confirmed: range = range(0)  # the samples behind it: all of `confirming`, or its first half
     needed_reserves: bool = False
-    capped: bool = False  # replies that ran out of output tokens left the question open
-    finished: bool = False  # false where failed calls or a stop left the question open
+    capped: bool = False  # undecided, because replies ran out of output tokens
+    finished: bool = False  # false if failed calls or a stop left it undecided
 
     async def run(self) -> None:
         plan = self.schedule

@@ -8,8 +8,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
 
-from unrot.analysis.collect import Bill, Series
-from unrot.analysis.result import Result, Spending
+from unrot.analysis.collect import Series
+from unrot.analysis.costs import Spending, TrialBill
+from unrot.analysis.result import Result
 from unrot.analysis.sequential import Status
 from unrot.experiment.cells import Cell
 from unrot.policy import Policy
@@ -72,7 +73,7 @@ class Bills:
     """What stored trials would cost in production."""
 
     def __init__(self, everything: Sequence[Series]) -> None:
-        self._bills: Mapping[str, Bill] = {
+        self._bills: Mapping[str, TrialBill] = {
             trial: point.bill for s in everything for trial, point in s.trials.items() if point.bill
         }
 

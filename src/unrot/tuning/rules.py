@@ -22,7 +22,7 @@ _PRICE_OF_DOUBLING = 0.01
 _CLEAR_LEAD = 1.5  # standard errors; winning three items and losing none is enough
 CHEAPER = 0.8  # a strategy is cheaper if it costs at most this share of the bare prompt
 _WORTH_KEEPING = 0.5  # matching a bare model that scores less is no reason to adopt anything
-_NOTABLY_MORE = 0.095  # missing scores than on short prompts, as a share of the items
+_NOTABLY_MORE = 0.095  # the rise from short to long prompts in the share of missing scores
 
 
 @dataclass(frozen=True)
@@ -210,7 +210,7 @@ def confirm(
 def loses_long_calls(
     short: ArmScores | None, long: ArmScores, outcomes: Sequence[str] = FAILED_CALLS
 ) -> bool:
-    """Such calls may be the very ones that would have been wrong."""
+    """Whether more calls fail on long prompts than on short. They may be the wrong answers."""
     before, after = (
         fmean(a.outcome in outcomes for a in each.answers) if each else 0 for each in (short, long)
     )

@@ -1,4 +1,4 @@
-"""Single trials and heat-map cells, as the report shows them."""
+"""What only the report shows: single trials, heat-map cells, pooled lengths and the ranking."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from unrot.analysis.scores import LengthScore, Tally
 from unrot.core.trial import Trial
 
 _MAX_TEXT = 600
@@ -36,12 +37,54 @@ class Example:
 
 
 @dataclass(frozen=True, slots=True)
-class Cell:
+class HeatCell:
     length: int
     depth: float
     attempted: int
     scored: int
     score: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Band:
+    """One length, or neighbouring lengths of a search pooled at their geometric mean."""
+
+    shortest: int
+    longest: int
+    tally: LengthScore
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Display:
+    """Of one curve. None of it is in the JSON, and none of it is promised."""
+
+    title: str  # model, task and strategy in full
+    sentences: tuple[str, ...]  # of the verdict
+    why: str  # how the trials past the limit failed
+    brief: str  # the effective length, for a table's cell
+    bands: tuple[Band, ...]
+    fitted: tuple[tuple[int, float], ...]  # length and score, up to the first unscored length
+    cells: tuple[HeatCell, ...]
+    failures: tuple[Example, ...]
+    runs: tuple[Example, ...]  # an agent's, step by step
+    position: str  # what the depths showed, in a sentence
+    settings: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Standing(Tally):
+    """One curve at the working length. Tokens and cost are for one question, with no cache."""
+
+    label: str
+    input_tokens: float | None
+    cost_usd: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Standings:
+    length: int
+    rows: tuple[Standing, ...]  # best first
+    sentences: tuple[str, ...]  # the choice or the fix; none where there is nothing to choose
 
 
 def example_of(trial: Trial, ending: str | None) -> Example:
