@@ -16,7 +16,7 @@ import unrot
 from benchmarks.agent_logs import FORMATS, NO_ROT, ROT, Run, calls, write_runs
 from unrot.auditing.faults import FaultTracker
 from unrot.auditing.verdict import Trends
-from unrot.traffic.events import Response, ToolUse
+from unrot.traffic.events import ModelResponse, ToolUse
 
 
 def verdict_on(runs: list[Run]) -> str:
@@ -25,7 +25,7 @@ def verdict_on(runs: list[Run]) -> str:
         watch = FaultTracker(trends)
         for call in calls(run, ""):
             use = ToolUse("", call.step.tool, call.arguments["command"], failed=call.step.failed)
-            watch.add(Response(text=call.text, tools=[use]), "", call.context)
+            watch.add(ModelResponse(text=call.text, tools=[use]), "", call.context)
         watch.end_stretch()
     return trends.result().verdict
 

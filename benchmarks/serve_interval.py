@@ -10,7 +10,7 @@ import itertools
 import random
 from statistics import fmean
 
-from unrot.traffic.served import ServedCall, Tally
+from unrot.traffic.served import GroupTotals, ServedCall
 
 RUNS = 1_000
 POLICIES = {
@@ -21,7 +21,7 @@ POLICIES = {
 
 
 def savings_of(rng, policy, spread, managed, unmanaged):
-    tally = Tally(managed + unmanaged)
+    tally = GroupTotals(managed + unmanaged)
     for number in range(managed + unmanaged):
         cost = rng.lognormvariate(0, spread)
         group, cost = ("managed", policy(cost)) if number < managed else ("unmanaged", cost)

@@ -13,7 +13,7 @@ from tests.support.cli import unrot
 from tests.support.proxy import asking, call, get, rows_in, serving
 from tests.support.upstream import PATHS, Say, page, reply_to
 from unrot.policy import Policy
-from unrot.traffic.served import ServedCall, Tally
+from unrot.traffic.served import GroupTotals, ServedCall
 
 CHAT, PRICE = PATHS["openai"], "3,15,0.3,3.75"
 POLICY = {"strategy": "manage:budget=1500", "price": PRICE, "record": "calls"}
@@ -120,7 +120,7 @@ def test_the_interval_covers_the_truth_when_costs_are_uneven(policy):
 
 
 def test_one_conversation_that_makes_the_whole_bill_decides_nothing():
-    tally = Tally(100)
+    tally = GroupTotals(100)
     for number in range(5_000):
         group, cost = "unmanaged" if number < 10 else "managed", 1e6 if number == 10 else 0.01
         names = {"time": "", "api": "chat", "caller": "", "conversation": str(number)}

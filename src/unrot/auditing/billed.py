@@ -9,7 +9,7 @@ from unrot.core.wording import count
 from unrot.dialects.wire import count_at
 from unrot.traffic.reading import Log
 from unrot.traffic.savings import Savings
-from unrot.traffic.served import RECORDING_FORMAT, ServedCall, Tally
+from unrot.traffic.served import RECORDING_FORMAT, GroupTotals, ServedCall
 
 _REMEMBERED_CONVERSATIONS = 1_000_000
 
@@ -17,15 +17,15 @@ _REMEMBERED_CONVERSATIONS = 1_000_000
 def billed_savings(logs: Sequence[Log], known: KnownModel, warnings: list[str]) -> Savings | None:
     """None if no call was served under a policy.
 
-    Only calls that were split at random alike can be compared, so the latest setup stands alone.
+    Calls compare only under one policy and one unmanaged share, so only the latest are used.
     """
-    tallies: dict[tuple[str | None, float], Tally] = {}
+    tallies: dict[tuple[str | None, float], GroupTotals] = {}
     latest: ServedCall | None = None
     for call in _managed_calls(logs):
         if known.price or known.model or call.cost_usd is None:
             call.cost_usd = call.priced(known.cost)
         setup = call.policy, call.unmanaged_share
-        tallies.setdefault(setup, Tally(_REMEMBERED_CONVERSATIONS)).add(call)
+        tallies.setdefault(setup, GroupTotals(_REMEMBERED_CONVERSATIONS)).add(call)
         latest = call if latest is None or call.time >= latest.time else latest
     if latest is None:
         return None

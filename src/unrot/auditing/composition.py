@@ -6,7 +6,7 @@ from collections import Counter, deque
 
 from unrot.core.tokens import OFFLINE
 from unrot.dialects.messages import FRAMING
-from unrot.traffic.events import REWIND_REACH, Input, Response
+from unrot.traffic.events import REWIND_REACH, Input, ModelResponse
 
 _COUNTED_WHOLE = 200_000  # characters; a longer text is sampled
 MOST_TOKEN_RATIO = 1.6  # no tokenizer differs from ours by more
@@ -21,7 +21,7 @@ def tokens_in(text: str) -> int:
     return OFFLINE.count(text) if text else 0
 
 
-def parts_of(event: Input | Response) -> list[tuple[Part, int]]:
+def parts_of(event: Input | ModelResponse) -> list[tuple[Part, int]]:
     if isinstance(event, Input):
         return [((event.kind, ""), tokens_in(event.text) + event.other_tokens + FRAMING)]
     parts = [
@@ -42,12 +42,12 @@ class Composition:
 
     def __init__(self, totals: Counter[Part]) -> None:
         self.logged = 0  # tokens now in the context, by our count
-        self.hidden: int | None = None  # what the first reported size had beyond that
+        self.hidden: int | None = None  # tokens in the first reported size that the log lacks
         self._totals = totals
         self._live: Counter[Part] = Counter()
         self._recent: deque[list[tuple[Part, int]]] = deque(maxlen=REWIND_REACH)
-        self._sent = 0.0  # how many times a token that was there from the start has been sent
-        self._since: dict[Part, float] = {}
+        self._sent = 0.0  # calls so far, each weighted by its reported size over our count
+        self._since: dict[Part, float] = {}  # `_sent` when each part last changed
 
     def add(self, parts: list[tuple[Part, int]]) -> None:
         self._recent.append(parts)

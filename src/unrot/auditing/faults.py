@@ -6,7 +6,7 @@ from array import array
 from collections import defaultdict
 
 from unrot.auditing.verdict import Trends
-from unrot.traffic.events import Response
+from unrot.traffic.events import ModelResponse
 from unrot.traffic.signals import Repeats, gives_up
 
 _SHORTEST_BEFORE_A_FALL = 20  # calls
@@ -24,7 +24,7 @@ class FaultTracker:
         # Rows of step, context, kind and fault.
         self._observed: dict[str, array[int]] = defaultdict(lambda: array("q"))
 
-    def add(self, response: Response, model: str, size: int) -> None:
+    def add(self, response: ModelResponse, model: str, size: int) -> None:
         # Some harnesses compact and leave no mark.
         fell = self._steps >= _SHORTEST_BEFORE_A_FALL and size < self._size / 2
         if fell or self._steps == _LONGEST_STRETCH:

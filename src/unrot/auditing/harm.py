@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from unrot.core.wording import percent
 from unrot.dialects.wire import Json, as_json
-from unrot.traffic.events import Response
+from unrot.traffic.events import ModelResponse
 from unrot.traffic.values import values_passed
 
 
@@ -33,7 +33,7 @@ class Harm:
             "value that would have been removed."
         )
 
-    def check(self, response: Response, history: Sequence[Json], sent: Sequence[Json]) -> None:
+    def check(self, response: ModelResponse, history: Sequence[Json], sent: Sequence[Json]) -> None:
         """Count one call whose history was edited into `sent`."""
         passed = {value for tool in response.tools for value in values_passed(tool.arguments)}
         if not passed:

@@ -68,7 +68,7 @@ class KnownModel:
             effective_length=measured,
             window=window,
             token_ratio=ratio,
-            max_repeats=0,  # a logged run went on, whatever it repeated
+            max_repeats=0,  # the replay must not stop a run that the log shows going on
         )
 
     def cost(self, model: str, usage: Usage) -> float | None:

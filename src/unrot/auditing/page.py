@@ -8,7 +8,7 @@ from pathlib import Path
 from rich.console import Console
 
 from unrot.auditing import charts as audit_charts
-from unrot.auditing.result import KINDS, OBSERVATIONAL, Audit, Bill, Replay, Sweep, subject
+from unrot.auditing.result import KINDS, OBSERVATIONAL, Audit, Replay, ReplayBill, Sweep, subject
 from unrot.auditing.verdict import SIGNALS
 from unrot.core.files import write_file
 from unrot.core.wording import UNKNOWN, count, dollars, listed, percent, points
@@ -154,7 +154,7 @@ def _tail(name: str) -> str:
 
 
 def _replay_table(replay: Replay) -> Table:
-    def row(name: str, bill: Bill) -> list[str]:
+    def row(name: str, bill: ReplayBill) -> list[str]:
         cached = percent(bill.cached_input_tokens / max(bill.input_tokens, 1))
         sizes = f"{bill.input_tokens:,}", cached, f"{bill.peak_tokens:,}"
         return [name, *sizes, dollars(bill.cost_usd)]

@@ -8,16 +8,16 @@ from typing import Any
 
 from unrot.auditing.composition import MOST_TOKEN_RATIO, tokens_in
 from unrot.auditing.harm import Harm
-from unrot.auditing.result import Bill, Replay
+from unrot.auditing.result import Replay, ReplayBill
 from unrot.conversation import Manager, OverLimit, Prepared
 from unrot.core.reply import Usage
 from unrot.core.request import Message, Tool, ToolCall
 from unrot.core.wording import count, listed
 from unrot.dialects import CHAT
-from unrot.traffic.events import STANDING, Compaction, Event, Input, Response, Rewind
+from unrot.traffic.events import STANDING, Compaction, Event, Input, ModelResponse, Rewind
 
 _LEAST_CACHED = 1_024
-_LEAST_GROWTH = 2_000  # tokens, to tell the model's tokenizer from ours
+_LEAST_GROWTH = 2_000  # tokens; with less, the ratio of the two counts is unreliable
 _MOST_HELD = 3_000_000  # tokens; no window holds as many, so the log lacks a mark of compaction
 # The manager adds its own tools only to a request that has some.
 _SOME_TOOLS = [CHAT.write_tool(Tool("logged", "", {}))]
@@ -34,10 +34,10 @@ class _BillTotals:
         self.peak = max(self.peak, usage.context_tokens)
         self.dollars += dollars or 0.0
 
-    def bill(self, *, priced: bool) -> Bill:
+    def bill(self, *, priced: bool) -> ReplayBill:
         usage = self.usage
         tokens = usage.input_tokens, usage.cached_input_tokens, usage.cache_write_tokens
-        return Bill(*tokens, self.peak, self.dollars if priced else None)
+        return ReplayBill(*tokens, self.peak, self.dollars if priced else None)
 
 
 @dataclass
@@ -57,7 +57,7 @@ class Replayer:
     _logged: _BillTotals = field(default_factory=_BillTotals)
     _managed: _BillTotals = field(default_factory=_BillTotals)
 
-    def bill(self, response: Response, logged: Usage, managed: Usage, *, over: bool) -> None:
+    def bill(self, response: ModelResponse, logged: Usage, managed: Usage, *, over: bool) -> None:
         self._steps += 1
         self._over_limit += over
         self._assumed_cache |= response.usage is None
@@ -97,7 +97,7 @@ class Replayer:
 
 @dataclass(frozen=True, slots=True)
 class _SizedResponse:
-    response: Response
+    response: ModelResponse
     size: int  # in the model's tokens
     logged: int  # the part of that which is in the log, in our tokens
 
@@ -114,7 +114,7 @@ class RunReplay:
     def add(self, event: Event, size: int, logged: int) -> None:
         if isinstance(event, Input | Rewind):
             self._events.append(event)
-        elif isinstance(event, Response):
+        elif isinstance(event, ModelResponse):
             if logged - self._held_from > _MOST_HELD:
                 self._flush()
                 self._held_from = logged

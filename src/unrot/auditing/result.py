@@ -27,7 +27,7 @@ KINDS = {
     "not_logged": "not in the log (system prompt, tool schemas)",
 }
 MOST_HARM = 0.05
-_FEWEST_CALLS = 20  # with fewer, one harmed call is already too many
+_FEWEST_CALLS = 20  # with fewer, a single harmed call would exceed MOST_HARM
 OBSERVATIONAL = (
     "This evidence is observational. Each run is compared only with itself, but work that gets "
     "harder as it goes on would look the same as rot."
@@ -61,7 +61,7 @@ class LoggedRun:
 
 
 @dataclass(frozen=True, slots=True)
-class Bill:
+class ReplayBill:
     input_tokens: int
     cached_input_tokens: int
     cache_write_tokens: int
@@ -76,8 +76,8 @@ class Replay:
     strategy: str
     steps: int
     batches: int  # of edits; each one breaks the prompt cache
-    logged: Bill
-    managed: Bill
+    logged: ReplayBill
+    managed: ReplayBill
     tokens_saved: int
     cost_saved_usd: float | None
     harm: Harm = field(default_factory=Harm, hash=False)

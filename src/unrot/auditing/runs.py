@@ -10,12 +10,12 @@ from unrot.auditing.faults import FaultTracker
 from unrot.auditing.replay import RunReplay
 from unrot.auditing.result import Limit, LoggedRun
 from unrot.auditing.totals import Totals
-from unrot.traffic.events import STANDING, Compaction, Event, Outcome, Response, Rewind
+from unrot.traffic.events import STANDING, Compaction, Event, ModelResponse, Outcome, Rewind
 from unrot.traffic.signals import declines
 
 _CHART_POINTS = 48
 
-# From the model's name and the window that the log gives.
+# Takes the model's name and the window that the log gives.
 FindLimit = Callable[[str, int | None], Limit | None]
 
 
@@ -47,7 +47,7 @@ class RunTracker:
             self._outcome = event.score
             return
         size = 0
-        if isinstance(event, Response):
+        if isinstance(event, ModelResponse):
             reported = event.usage.context_tokens if event.usage else None
             size = self._composition.send(reported, counted=event.counted)
             if event.counted:
@@ -97,7 +97,7 @@ class RunTracker:
             )
         )
 
-    def _call(self, response: Response, size: int) -> None:
+    def _call(self, response: ModelResponse, size: int) -> None:
         if not self._sizes and response.has_prompt:
             self._declined = not response.tools and declines(response.text)
         self._sizes.append(size)
@@ -109,7 +109,7 @@ class RunTracker:
         self._check_limit(response, size)
         self._faults.add(response, self._model, size)
 
-    def _check_limit(self, response: Response, size: int) -> None:
+    def _check_limit(self, response: ModelResponse, size: int) -> None:
         if not (limit := self._find_limit(self._model, response.window)):
             return
         self._totals.limits[limit] = None

@@ -9,13 +9,13 @@ from pydantic import ValidationError
 
 from unrot.core.trial import Setup
 from unrot.experiment.cells import Arm, Cell
-from unrot.formats.results.imported import number
+from unrot.formats.results.imported import int_hash
 from unrot.formats.results.niah_rows import FILLER, NiahRow, cell_recipe, read_niah_rows
 from unrot.niah.sweep import NiahSweep, Place
 from unrot.tasks.niah.tasks import NiahTask
 
 
-class Remaining:
+class RemainingCells:
     """The cells still to ask. Unlike in niah, rows of another task or request do not count."""
 
     def __init__(
@@ -67,7 +67,7 @@ class Remaining:
         """Repeats of one prompt are a cluster, as among the rows that niah wrote."""
         recipe = cell_recipe(*place, repeat)
         prompt = [recipe.length, recipe.depth, self._task.puzzle_of(recipe).expected]
-        return Cell(arm, recipe, number(*prompt, *filter(None, [self._task.start_of(recipe)])))
+        return Cell(arm, recipe, int_hash(*prompt, *filter(None, [self._task.start_of(recipe)])))
 
     def _is_same_config(self, row: NiahRow, setup: Setup) -> bool:
         if row.config_digest != self._sample.config_digest:

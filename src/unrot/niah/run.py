@@ -23,7 +23,7 @@ from unrot.formats.config.source import without_nulls
 from unrot.formats.results.niah_rows import FILLER, NiahRow, cell_recipe
 from unrot.formats.results.niah_v2 import read_niah_v2
 from unrot.formats.text import Decoder
-from unrot.niah.resume import Remaining
+from unrot.niah.resume import RemainingCells
 from unrot.niah.store import NiahStore, read_probes
 from unrot.niah.sweep import NiahSweep
 from unrot.session.lifecycle import Job, Run, carry_out, dry_run
@@ -79,7 +79,9 @@ class _NiahJob(Job[None, tuple[Result, int]]):
         )
         self._session = replace(opened, groups=[arms], store=self._store)
         # Read on first use, which in a run is under the store's lock.
-        self._remaining = cache(lambda: Remaining(sweep, task, arms, address, task.inputs.warn))
+        self._remaining = cache(
+            lambda: RemainingCells(sweep, task, arms, address, task.inputs.warn)
+        )
         self._sweep, self._on_cell, self._warn = sweep, on_cell, warn
         self._outcomes = Counter[str]()
         self._last_error = ""
@@ -148,7 +150,7 @@ def _warn_of_weak_prompts(sweep: NiahSweep, task: NiahTask, haystack: NiahHaysta
         puzzle = task.puzzle_of(cell_recipe(1, 0.0, None, 0))
         for answer in puzzle.metadata.get("expected_fragments", [puzzle.expected]):
             if haystack.holds(answer):
-                warn(f"The haystack itself holds the answer {answer!r}, which flatters the scores.")
+                warn(f"The haystack itself holds the answer {answer!r}, which raises the scores.")
     seeds = set(axes.seeds)
     recipes = [cell_recipe(1, 0.0, seed, 0) for seed in seeds]
     if len({(task.puzzle_of(r).expected, task.start_of(r)) for r in recipes}) < len(seeds):

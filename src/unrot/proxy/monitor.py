@@ -16,7 +16,7 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
-from unrot.traffic.served import ServedCall, Tally
+from unrot.traffic.served import GroupTotals, ServedCall
 
 _REMEMBERED_CONVERSATIONS = 20_000
 _RECENT_CALLS = 20
@@ -42,7 +42,7 @@ _COUNTERS = {
 class Monitor(Collector):
     def __init__(self, limit: int | None) -> None:
         self.limit = limit
-        self.tally = Tally(_REMEMBERED_CONVERSATIONS)
+        self.tally = GroupTotals(_REMEMBERED_CONVERSATIONS)
         self.recent: deque[ServedCall] = deque(maxlen=_RECENT_CALLS)
         self.faults = 0
         self.lost_records = 0

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from unrot.core.wording import count
 from unrot.dialects.content import read_content
 from unrot.dialects.wire import Json, object_at, objects_at, text_at
-from unrot.traffic.events import Input, Response, StartRun, Thread, ToolUse
+from unrot.traffic.events import Input, ModelResponse, StartRun, Thread, ToolUse
 from unrot.traffic.fields import label, number, text_of, usage_from
 from unrot.traffic.signals import reads_as_failure
 from unrot.traffic.turns import add_input, add_output, new_turn, result_turn, tool_call
@@ -73,8 +73,8 @@ class _Runs:
             turn = result_turn(label(result, "source_call_id"), result.get("content"))
             add_input(thread, turn.message)
 
-    def _response(self, step: Json) -> Response:
-        response = Response(label(step, "model_name") or self._model, label(step, "timestamp"))
+    def _response(self, step: Json) -> ModelResponse:
+        response = ModelResponse(label(step, "model_name") or self._model, label(step, "timestamp"))
         made = objects_at(step, "tool_calls")
         calls = [tool_call(call, "tool_call_id", "function_name", "arguments") for call in made]
         reasoning = [text_at(step, "reasoning_content")]

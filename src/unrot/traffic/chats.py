@@ -7,8 +7,8 @@ from collections.abc import Hashable, Sequence
 from itertools import accumulate
 
 from unrot.dialects.messages import FRAMING
-from unrot.traffic.events import Input, Listener, Outcome, Response, StartRun, Thread, ToolUse
-from unrot.traffic.exchanges import Exchange
+from unrot.traffic.events import Input, Listener, ModelResponse, Outcome, StartRun, Thread, ToolUse
+from unrot.traffic.exchanges import LoggedExchange
 from unrot.traffic.seen import Seen
 from unrot.traffic.signals import reads_as_failure
 from unrot.traffic.turns import Turn, add_compaction, add_input, add_output
@@ -19,18 +19,18 @@ _OPEN_CHATS = 128
 class Chat(Thread):
     """One run. `seen` tells which replies in a request's history were already counted."""
 
-    def __init__(self, listener: Listener, first: Exchange, seen: Seen | None) -> None:
+    def __init__(self, listener: Listener, first: LoggedExchange, seen: Seen | None) -> None:
         super().__init__(listener)
         self.keys: list[Hashable] = []
         self._seen = seen
         self._latest = first
         self._mid_reply = self._is_reply = self._has_prompt = False
         self._reply_id = self._asked = ""
-        self._answers = 0  # a digest of the message that the open reply answers
+        self._answers = 0  # a hash of the message that the open reply answers
         self._traced: dict[int, str] = {}  # results from tools' own spans, by the call's place
         self.say(Input("tool_schemas", first.tools))
 
-    def extend(self, exchange: Exchange, turns: Sequence[Turn]) -> None:
+    def extend(self, exchange: LoggedExchange, turns: Sequence[Turn]) -> None:
         """`turns` are the part of its history that is new."""
         if exchange.tools and not self._latest.tools:
             self.say(Input("tool_schemas", exchange.tools))
@@ -94,14 +94,14 @@ class Chat(Thread):
         self._traced.clear()
         super().flush()
 
-    def _begin(self, model: str, time: str) -> Response:
-        response = Response(model, time, conversation=self._latest.conversation)
+    def _begin(self, model: str, time: str) -> ModelResponse:
+        response = ModelResponse(model, time, conversation=self._latest.conversation)
         response.has_prompt = self._has_prompt or self._latest.reply is None
         self.begin(response)
         self._is_reply, self._answers = False, hash(self._asked)
         return response
 
-    def _write(self, response: Response, turn: Turn) -> None:
+    def _write(self, response: ModelResponse, turn: Turn) -> None:
         if turn.is_item and (not response.empty or response.encrypted_tokens):
             response.other_tokens += FRAMING
         if turn.message.role == "assistant":
@@ -109,15 +109,15 @@ class Chat(Thread):
         if name := turn.command.split(maxsplit=1)[:1]:
             response.tools.append(ToolUse("", name[0][:40], turn.command, in_text=True))
 
-    def is_new(self, response: Response) -> bool:
+    def is_new(self, response: ModelResponse) -> bool:
         return self._latest.reply is None or self._is_reply or self._is_new_reply(response)
 
-    def _is_new_reply(self, response: Response) -> bool:
+    def _is_new_reply(self, response: ModelResponse) -> bool:
         key = hash((self._answers, response.text, *(tool.id for tool in response.tools)))
         return self._seen is not None and self._seen.is_new(key)
 
 
-def _observe(response: Response, text: str) -> bool:
+def _observe(response: ModelResponse, text: str) -> bool:
     """Whether a user message is really the output of a command in the reply before it."""
     if not response.tools and text.startswith("<returncode>"):  # mini-swe-agent
         command = response.text.partition("```")[2].partition("\n")[2].partition("```")[0]
@@ -145,12 +145,12 @@ class Chats:
         return self._by_key.get(exchange_id)
 
     def name(self, chat: Chat, *names: str) -> None:
-        """Let `find` and `Exchange.follows` reach a chat by these names too."""
+        """Let `find` and `LoggedExchange.follows` reach a chat by these names too."""
         for name in filter(None, names):
             chat.keys.append(name)
             self._by_key[name] = chat
 
-    def add(self, exchange: Exchange) -> Chat:
+    def add(self, exchange: LoggedExchange) -> Chat:
         history = exchange.history
         opening = hash((exchange.caller, exchange.conversation))
         digests = list(accumulate(history + (exchange.reply or []), _digest, initial=opening))

@@ -9,7 +9,7 @@ from dataclasses import replace
 from unrot.dialects import parse
 from unrot.dialects.logged import provider_usage
 from unrot.dialects.wire import Json, count_at, object_at, text_at
-from unrot.traffic.events import REWIND_REACH, InputKind, Listener, Response, StartRun, Thread
+from unrot.traffic.events import REWIND_REACH, InputKind, Listener, ModelResponse, StartRun, Thread
 from unrot.traffic.seen import Seen
 from unrot.traffic.turns import add_compaction, add_input, add_output
 
@@ -51,7 +51,9 @@ class _AgentThread(Thread):
             add_compaction(self, parsed)
         response = self.open
         if response is None or call != self._call or not any(call):
-            response = self.begin(Response(text_at(message, "model"), text_at(row, "timestamp")))
+            response = self.begin(
+                ModelResponse(text_at(message, "model"), text_at(row, "timestamp"))
+            )
             response.conversation, self._call = self.name[0], call
         add_output(response, parsed)
         # Early rows of a response can hold placeholders.
@@ -62,7 +64,7 @@ class _AgentThread(Thread):
             same = fuller.output_tokens == output
             response.usage = fuller if same else replace(fuller, output_tokens=output)
 
-    def is_new(self, response: Response) -> bool:
+    def is_new(self, response: ModelResponse) -> bool:
         # The size tells apart calls through a gateway that reuses ids.
         key = hash((self._call, response.usage and response.usage.input_tokens))
         return not any(self._call) or self._seen.is_new(key)

@@ -9,19 +9,19 @@ from unrot.dialects import Parsed, parse
 from unrot.dialects.content import read_content
 from unrot.dialects.logged import provider_usage
 from unrot.dialects.wire import Json, count_at, object_at, objects_at, text_at
-from unrot.traffic.events import Input, Listener, Response, Thread
+from unrot.traffic.events import Input, Listener, ModelResponse, Thread
 from unrot.traffic.turns import add_compaction, add_input, add_output
 
 _TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
-_METERS = ("token_count", "token_usage_record")
+_USAGE_ROWS = ("token_count", "token_usage_record")
 
 
 def is_codex(row: Json) -> bool:
-    return row.get("type") in (*_TYPES, *_METERS) and isinstance(row.get("payload"), dict)
+    return row.get("type") in (*_TYPES, *_USAGE_ROWS) and isinstance(row.get("payload"), dict)
 
 
 def reports_usage(row: Json) -> bool:
-    return row.get("type") in _METERS or object_at(row, "payload").get("type") in _METERS
+    return row.get("type") in _USAGE_ROWS or object_at(row, "payload").get("type") in _USAGE_ROWS
 
 
 def lineage(rows: Iterable[Json]) -> tuple[str, str]:
@@ -33,10 +33,10 @@ def lineage(rows: Iterable[Json]) -> tuple[str, str]:
 
 
 def read_codex(
-    rows: Iterable[Json], listener: Listener, *, metered: bool, family: dict[int, int] | None
+    rows: Iterable[Json], listener: Listener, *, has_usage: bool, family: dict[int, int] | None
 ) -> None:
     """`family` holds the calls of related sessions, which a fork or a sub-agent replays."""
-    rollout = _Rollout(listener, metered, family)
+    rollout = _Rollout(listener, has_usage, family)
     for row in rows:
         rollout.add(row)
     rollout.close()
@@ -45,15 +45,15 @@ def read_codex(
 class _Rollout(Thread):
     """A call's usage can come before its items, between them and their results, or after both."""
 
-    def __init__(self, listener: Listener, metered: bool, family: dict[int, int] | None) -> None:
+    def __init__(self, listener: Listener, has_usage: bool, family: dict[int, int] | None) -> None:
         super().__init__(listener)
-        self._metered = metered
+        self._has_usage = has_usage
         self._family = family
         self._model = self._time = ""
         self._window: int | None = None
         self._has_meta = self._turn_ended = False
-        self._latest: dict[str, object] = {}  # what each kind of usage row last identified
-        self._unpaired: tuple[str, int] | None = None
+        self._latest: dict[str, object] = {}  # the last call that each kind of usage row named
+        self._unpaired: tuple[str, int] | None = None  # a usage row that may get a duplicate
         self._total = 0  # the session's input so far, as of the open response
 
     def add(self, row: Json) -> None:
@@ -63,23 +63,23 @@ class _Rollout(Thread):
             self._item(parse(payload))
         elif kind == "token_usage_record":
             counts = object_at(payload, "usage")
-            mark = payload.get("response_id") or payload.get("thread_token_usage")
-            self._meter(
-                "record", provider_usage(counts), mark, object_at(payload, "thread_token_usage")
+            call_id = payload.get("response_id") or payload.get("thread_token_usage")
+            self._add_usage(
+                "record", provider_usage(counts), call_id, object_at(payload, "thread_token_usage")
             )
         elif reports_usage(row):
             info = object_at(payload, "info")
             self._window = count_at(info, "model_context_window") or self._window
             usage = provider_usage(object_at(info, "last_token_usage"))
             total = object_at(info, "total_token_usage")
-            self._meter("count", usage, total, total)
+            self._add_usage("count", usage, total, total)
         elif kind == "turn_context":
             self._model = text_at(payload, "model") or self._model
         elif kind == "compacted":
             self.compact()
             kept = [parse(item) for item in objects_at(payload, "replacement_history")]
             for item in kept:
-                if item.role != "system" or item.is_compaction:  # system prompts never left
+                if item.role != "system" or item.is_compaction:  # system prompts are still there
                     other = item.content.media_tokens + item.encrypted_tokens
                     self.say(Input("summary", item.text, other))
             self.say(Input("summary", "" if kept else text_at(payload, "message")))
@@ -100,23 +100,23 @@ class _Rollout(Thread):
                 response = self._begin()
             add_output(response, item)
 
-    def _is_complete(self, response: Response) -> bool:
-        if not self._metered:
+    def _is_complete(self, response: ModelResponse) -> bool:
+        if not self._has_usage:
             return any(tool.result is not None for tool in response.tools)
         return response.usage is not None and not response.empty
 
-    def _begin(self) -> Response:
+    def _begin(self) -> ModelResponse:
         self._turn_ended = False
-        return self.begin(Response(self._model, self._time, window=self._window))
+        return self.begin(ModelResponse(self._model, self._time, window=self._window))
 
-    def _meter(self, source: str, usage: Usage | None, mark: object, total: Json) -> None:
-        if usage is None or (mark and mark == self._latest.get(source)):
+    def _add_usage(self, source: str, usage: Usage | None, call_id: object, total: Json) -> None:
+        if usage is None or (call_id and call_id == self._latest.get(source)):
             return
-        self._metered = True
-        self._latest[source] = mark
+        self._has_usage = True
+        self._latest[source] = call_id
         # Newer versions report one call in both kinds of row, in either order.
-        twin, self._unpaired = self._unpaired, (source, usage.input_tokens)
-        if twin and twin[0] != source and twin[1] == usage.input_tokens:
+        earlier, self._unpaired = self._unpaired, (source, usage.input_tokens)
+        if earlier and earlier[0] != source and earlier[1] == usage.input_tokens:
             self._unpaired = None
             response = self.open
         else:
@@ -127,12 +127,12 @@ class _Rollout(Thread):
             if source == "count" or self._unpaired:
                 self._total = count_at(total, "input_tokens")
 
-    def is_new(self, response: Response) -> bool:
-        if response.usage is None and self._metered:
+    def is_new(self, response: ModelResponse) -> bool:
+        if response.usage is None and self._has_usage:
             return False  # cut short, or replayed without its usage
         if self._family is None:
             return True
-        # Timestamps are no help, since a replay can carry fresh ones.
+        # A replayed call can have a new timestamp, so it is known by its usage and its text.
         content = 0 if response.empty else hash((response.text, *(t.id for t in response.tools)))
         key = hash((response.usage, self._total)) if response.usage else content
         known = self._family.get(key)

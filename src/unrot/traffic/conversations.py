@@ -12,7 +12,7 @@ from os import PathLike
 
 from unrot.core.media import joined, with_note
 from unrot.core.request import Media, Message, Role, ToolCall
-from unrot.traffic.events import STANDING, Compaction, Event, Input, Outcome, Response, Rewind
+from unrot.traffic.events import STANDING, Compaction, Event, Input, ModelResponse, Outcome, Rewind
 from unrot.traffic.reading import Log, find_logs, lacks_text, read_logs
 
 MOST_CONVERSATIONS = 5_000
@@ -97,7 +97,7 @@ class _ConversationBuilder:
 
     def __init__(self, sample: ConversationSample, group: int) -> None:
         self._sample, self._group = sample, group
-        self._events: list[Input | Response] = []
+        self._events: list[Input | ModelResponse] = []
         self._offered = 0  # events whose calls are in an earlier conversation
         self._characters = 0
 
@@ -113,12 +113,12 @@ class _ConversationBuilder:
                     e for e in self._events if isinstance(e, Input) and e.kind in STANDING
                 ]
             self._offered, self._characters = len(self._events), 0
-        elif isinstance(event, Response) and not event.has_prompt:
+        elif isinstance(event, ModelResponse) and not event.has_prompt:
             self._sample.textless_calls += event.counted
         elif self._characters < _LONGEST:
             self._events.append(event)
             self._characters += len(event.text)
-            if isinstance(event, Response):
+            if isinstance(event, ModelResponse):
                 self._characters += sum(len(t.arguments) + len(t.result or "") for t in event.tools)
                 self._group = _digest(event.conversation) if event.conversation else self._group
 
@@ -126,7 +126,7 @@ class _ConversationBuilder:
         system: list[str] = []
         schemas, messages, calls, ids = "", list[Message](), list[LoggedCall](), set[str]()
         for number, event in enumerate(self._events):
-            if isinstance(event, Response):
+            if isinstance(event, ModelResponse):
                 has_prompt = bool(messages) and messages[-1].role != "assistant"
                 if event.counted and number >= self._offered and has_prompt:
                     failed = any(tool.failed for tool in event.tools)
@@ -151,7 +151,7 @@ def _add_user(messages: list[Message], message: Message) -> None:
     messages.append(message)
 
 
-def _add_response(messages: list[Message], response: Response, ids: set[str]) -> None:
+def _add_response(messages: list[Message], response: ModelResponse, ids: set[str]) -> None:
     """Ids and names are made fit for every API, and each call gets a result."""
     calls, results = [], []
     for tool in (tool for tool in response.tools if not tool.in_text):

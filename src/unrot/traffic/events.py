@@ -37,7 +37,7 @@ class ToolUse:
 
 
 @dataclass(slots=True)
-class Response:
+class ModelResponse:
     """One model call, with the results of the tools that it called."""
 
     model: str = ""
@@ -77,7 +77,7 @@ class Outcome:
     score: float
 
 
-Event = Input | Response | Compaction | Rewind | Outcome
+Event = Input | ModelResponse | Compaction | Rewind | Outcome
 REWIND_REACH = 2_000  # in events; a rewind that goes further back is not followed
 
 
@@ -95,12 +95,12 @@ class Thread:
     """One context window. Holds a response back until all of its rows and results are in."""
 
     def __init__(self, listener: Listener) -> None:
-        self.open: Response | None = None
+        self.open: ModelResponse | None = None
         self.position = 0  # inputs and responses so far, less those that were rewound
         self._listener = listener
         self._waiting: list[Input] = []
 
-    def begin(self, response: Response) -> Response:
+    def begin(self, response: ModelResponse) -> ModelResponse:
         self.flush()
         self.open = response
         self.position += 1
@@ -141,7 +141,7 @@ class Thread:
             self._listener.add(Rewind(self.position - position))
             self.position = position
 
-    def is_new(self, response: Response) -> bool:
+    def is_new(self, response: ModelResponse) -> bool:
         """False for a call that was read before, in this file or another."""
         return True
 

@@ -16,7 +16,7 @@ HISTORY_FIELDS = ("messages", "input", "traj", "history", "contents")
 
 
 @dataclass
-class Exchange:
+class LoggedExchange:
     history: list[Turn] = field(default_factory=list)
     # None for a plain list of messages, in which every assistant turn is a model call.
     reply: list[Turn] | None = None
@@ -31,7 +31,7 @@ class Exchange:
     score: float | None = None
 
 
-def read_exchange(request: Any, reply: Any) -> Exchange:
+def read_exchange(request: Any, reply: Any) -> LoggedExchange:
     """Each side can be a provider's body, messages of any framework, or plain text."""
     exchange = read_request(request)
     reply = logged.assembled(loaded(reply))
@@ -49,11 +49,11 @@ def read_exchange(request: Any, reply: Any) -> Exchange:
     return exchange
 
 
-def read_request(request: Any) -> Exchange:
+def read_request(request: Any) -> LoggedExchange:
     request = loaded(request)
     body = object_at(request)
     if is_message(body):
-        return Exchange(read_turns([body]))
+        return LoggedExchange(read_turns([body]))
     listed = first_of(body, *HISTORY_FIELDS, "prompts", "prompt") if body else request
     tools = objects_at(first_of(body, "tools", "functions"))
     entries = listed if isinstance(listed, list) else []
@@ -64,7 +64,7 @@ def read_request(request: Any) -> Exchange:
         history = read_turns([row for row in listed if row not in schemas])
     else:
         history = [new_turn("user", listed)] if listed else []
-    return Exchange(
+    return LoggedExchange(
         system_turns(logged.system_prompt(body)) + history,
         tools=text_of(tools or None),
         model=label(body, "model"),

@@ -7,9 +7,9 @@ from typing import Any
 
 from unrot.dialects.wire import Json, dig, object_at, objects_at, text_at
 from unrot.traffic.events import ToolUse
-from unrot.traffic.exchanges import Exchange, read_exchange
+from unrot.traffic.exchanges import LoggedExchange, read_exchange
 from unrot.traffic.fields import first_of, label, loaded, number, text_of, usage_from
-from unrot.traffic.spans import Span
+from unrot.traffic.spans import TraceSpan
 from unrot.traffic.turns import new_turn, system_turns, tool_call
 
 _MODEL_CALLS = ("chat", "text_completion", "generate_content", "call_llm", "LLM")
@@ -43,7 +43,7 @@ def is_otel(row: Json) -> bool:
     )
 
 
-def otel_spans(row: Json) -> Iterator[Span]:
+def otel_spans(row: Json) -> Iterator[TraceSpan]:
     for key in ("resourceSpans", "resource_spans", "scopeSpans", "scope_spans", "spans"):
         if key in row:
             yield from (span for inner in objects_at(row, key) for span in otel_spans(inner))
@@ -51,7 +51,7 @@ def otel_spans(row: Json) -> Iterator[Span]:
     # A table of spans, as Phoenix exports, has a column for each attribute.
     fields = _attributes(row) or _flat({k.removeprefix("attributes."): v for k, v in row.items()})
     kind = label(fields, *_KINDS) or label(row, "span_kind")
-    call: Exchange | ToolUse | None = None
+    call: LoggedExchange | ToolUse | None = None
     if kind in _MODEL_CALLS or (not kind and "gen_ai.request.model" in fields):
         call = _model_call(fields, objects_at(row, "events"))
     elif kind in _TOOL_CALLS:
@@ -63,7 +63,7 @@ def otel_spans(row: Json) -> Iterator[Span]:
         )
     ids = row | object_at(row, "context")
     status = label(object_at(row, "status") or row, "code", "status_code").upper()
-    yield Span(
+    yield TraceSpan(
         label(ids, "spanId", "span_id", "context.span_id"),
         label(ids, "traceId", "trace_id", "context.trace_id"),
         label(row, "parentSpanId", "parent_span_id", "parent_id")
@@ -75,7 +75,7 @@ def otel_spans(row: Json) -> Iterator[Span]:
     )
 
 
-def _model_call(fields: Json, events: list[Json]) -> Exchange:
+def _model_call(fields: Json, events: list[Json]) -> LoggedExchange:
     asked, said = [], None
     for event in events:  # older producers give each message as an event
         name, body = text_at(event, "name"), _attributes(event)

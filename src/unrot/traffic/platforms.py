@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from unrot.core.reply import Usage
 from unrot.dialects.wire import Json, object_at, objects_at, text_at
 from unrot.traffic.events import ToolUse
-from unrot.traffic.exchanges import Exchange, read_exchange
+from unrot.traffic.exchanges import LoggedExchange, read_exchange
 from unrot.traffic.fields import first_of, label, loaded, number, text_of, usage_from
-from unrot.traffic.spans import Span
+from unrot.traffic.spans import TraceSpan
 
 _CHARS_PER_TOKEN = 4
 
@@ -20,13 +20,13 @@ def is_langfuse(row: Json) -> bool:
     return any(map(is_langfuse, objects_at(first_of(row, "observations", "data"))[:5]))
 
 
-def langfuse_spans(row: Json, session: str = "") -> Iterator[Span]:
+def langfuse_spans(row: Json, session: str = "") -> Iterator[TraceSpan]:
     """From the API, a trace that was downloaded, or a bulk export."""
     session = label(object_at(row, "trace") or row, "sessionId", "session_id") or session
     if inner := objects_at(first_of(row, "observations", "data")):
         yield from (span for each in inner for span in langfuse_spans(each, session))
         return
-    call: Exchange | ToolUse | None = None
+    call: LoggedExchange | ToolUse | None = None
     if row.get("type") == "GENERATION":
         call = read_exchange(row.get("input"), row.get("output"))
         call.model = label(row, "model", "providedModelName", "provided_model_name") or call.model
@@ -35,7 +35,7 @@ def langfuse_spans(row: Json, session: str = "") -> Iterator[Span]:
         call = ToolUse(
             "", label(row, "name"), text_of(row.get("input")), text_of(row.get("output"))
         )
-    yield Span(
+    yield TraceSpan(
         label(row, "id"),
         label(row, "traceId", "trace_id"),
         label(row, "parentObservationId", "parent_observation_id"),
@@ -46,7 +46,7 @@ def langfuse_spans(row: Json, session: str = "") -> Iterator[Span]:
     )
 
 
-def _langfuse_usage(row: Json, call: Exchange) -> Usage | None:
+def _langfuse_usage(row: Json, call: LoggedExchange) -> Usage | None:
     """The input is the sum of the keys that name it."""
     counts = object_at(loaded(first_of(row, "usageDetails", "usage_details", "usage")))
 
@@ -72,11 +72,11 @@ def is_langsmith(row: Json) -> bool:
     return "run_type" in row or "run_type" in object_at(row, "runs", 0)
 
 
-def langsmith_spans(row: Json) -> Iterator[Span]:
+def langsmith_spans(row: Json) -> Iterator[TraceSpan]:
     extra = object_at(loaded(row, "extra"))
     about, kind = object_at(extra, "metadata"), row.get("run_type")
     inputs, outputs = loaded(row, "inputs"), loaded(row, "outputs")
-    call: Exchange | ToolUse | None = None
+    call: LoggedExchange | ToolUse | None = None
     if kind in ("llm", "chat_model"):
         call = read_exchange(inputs, outputs)
         call.model = call.model or label(about, "ls_model_name")
@@ -92,7 +92,7 @@ def langsmith_spans(row: Json) -> Iterator[Span]:
         output = first_of(outputs, "output") or outputs
         result = text_of(first_of(output, "content") or output or row.get("error"))
         call = ToolUse(label(output, "tool_call_id"), label(row, "name"), text_of(inputs), result)
-    yield Span(
+    yield TraceSpan(
         label(row, "id"),
         label(row, "trace_id"),
         label(row, "parent_run_id"),

@@ -42,7 +42,7 @@ class Log:
     started: str = ""
     session: str = ""
     parent: str = ""
-    metered: bool = True
+    has_usage: bool = True
 
     @property
     def path(self) -> Path:
@@ -93,7 +93,7 @@ def read_logs(
             read_claude_code(rows, start, seen)
         elif log.format == "codex":
             family = families[root] if root and sizes[root] > 1 else None
-            read_codex(rows, start(""), metered=log.metered, family=family)
+            read_codex(rows, start(""), has_usage=log.has_usage, family=family)
         elif log.format == "atif":
             remarks = read_atif(rows, start)
         elif log.format in _SPANS:
@@ -119,8 +119,8 @@ def _identify(file: LogFile) -> Log | None:
                 return Log(file, "claude-code", started)
             if is_codex(row):
                 session, parent = lineage(islice(objects(file), 20))
-                metered = any(map(reports_usage, islice(objects(file), 200)))
-                return Log(file, "codex", started, session, parent, metered)
+                has_usage = any(map(reports_usage, islice(objects(file), 200)))
+                return Log(file, "codex", started, session, parent, has_usage)
             if name := next((name for name, fits in _TESTS.items() if fits(row)), None):
                 return Log(file, name)
         if name := format_of(value):

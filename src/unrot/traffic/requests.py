@@ -13,7 +13,7 @@ from unrot.dialects.logged import is_error, provider_usage
 from unrot.dialects.wire import Json, dig, object_at, objects_at, text_at
 from unrot.traffic.chats import Chat, Chats
 from unrot.traffic.events import StartRun
-from unrot.traffic.exchanges import HISTORY_FIELDS, Exchange, read_exchange, read_request
+from unrot.traffic.exchanges import HISTORY_FIELDS, LoggedExchange, read_exchange, read_request
 from unrot.traffic.fields import first_of, label, loaded, number, text_of, usage_from
 from unrot.traffic.messages import is_message, read_turns
 from unrot.traffic.seen import Seen
@@ -80,7 +80,7 @@ def read_requests(values: Iterable[Any], start_run: StartRun, seen: Seen) -> lis
                     replied |= message.role == "assistant"
                 elif replied and "parts" not in row:  # the next conversation begins
                     chats.finish(latest)
-                    latest, replied = chats.add(Exchange([turn])), False
+                    latest, replied = chats.add(LoggedExchange([turn])), False
         elif number(row, "unrot_recording") > RECORDING_FORMAT:
             left_out["recorded by a newer unrot, which you need to read them"] += 1
         elif _has_failed(row):
@@ -123,7 +123,7 @@ def _has_failed(row: Json) -> bool:
     return has_error_status or row.get("finished") is False or is_error(reply)
 
 
-def _exchange(row: Json, kind: str) -> Exchange:
+def _exchange(row: Json, kind: str) -> LoggedExchange:
     if kind == "inspect":
         return _inspect_sample(row)
     request = object_at(row, "request") or row
@@ -162,7 +162,7 @@ def _with_documents(question: Turn, documents: Any) -> Turn:
     return new_turn("user", "\n\n".join([*texts, question.message.text]))
 
 
-def _add_columns(exchange: Exchange, row: Json) -> None:
+def _add_columns(exchange: LoggedExchange, row: Json) -> None:
     """A flat row can give its system prompt, documents and counts in columns of their own."""
     history = exchange.history
     if (context := loaded(first_of(row, *_CONTEXT))) and len(history) == 1:
@@ -172,7 +172,7 @@ def _add_columns(exchange: Exchange, row: Json) -> None:
     exchange.usage = exchange.usage or usage_from(number(row, *_INPUT), number(row, *_OUTPUT))
 
 
-def _inspect_sample(sample: Json) -> Exchange:
+def _inspect_sample(sample: Json) -> LoggedExchange:
     """The messages are the conversation. Its events hold the usage and the tools."""
     attachments = object_at(sample, "attachments")
 

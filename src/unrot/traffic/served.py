@@ -81,7 +81,7 @@ def _reader() -> TypeAdapter[ServedCall]:
     return TypeAdapter(ServedCall)
 
 
-class Tally:
+class GroupTotals:
     """Totals by group, in bounded memory.
 
     A conversation that falls silent while `remembered` others go on counts as new if it returns.

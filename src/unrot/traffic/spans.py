@@ -15,18 +15,18 @@ from unrot.core.wording import count
 from unrot.dialects.wire import Json
 from unrot.traffic.chats import Chats
 from unrot.traffic.events import StartRun, ToolUse
-from unrot.traffic.exchanges import Exchange
+from unrot.traffic.exchanges import LoggedExchange
 from unrot.traffic.seen import Seen
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class TraceSpan:
     id: str
     trace: str
     parent: str
     conversation: str
     start: Any  # a time, as the log gives it
-    call: Exchange | ToolUse | None  # None for a span that only groups others
+    call: LoggedExchange | ToolUse | None  # None for a span that only groups others
     failed: bool = False
 
 
@@ -40,7 +40,10 @@ _IN_ORDER = """
 
 
 def read_spans(
-    rows: Iterable[Json], read: Callable[[Json], Iterable[Span]], start_run: StartRun, seen: Seen
+    rows: Iterable[Json],
+    read: Callable[[Json], Iterable[TraceSpan]],
+    start_run: StartRun,
+    seen: Seen,
 ) -> list[str]:
     """Sorts the spans on disk, so memory stays flat. Gives warnings."""
     chats, failed = Chats(start_run), 0
@@ -50,7 +53,7 @@ def read_spans(
             store.execute("CREATE TABLE span (id, parent, trace, start, is_model, body)")
             store.execute("CREATE TABLE session (trace PRIMARY KEY, name)")
             for span in (span for row in rows for span in read(row)):
-                if span.failed and isinstance(span.call, Exchange):
+                if span.failed and isinstance(span.call, LoggedExchange):
                     failed += 1
                 elif not span.id or seen.is_new(hash((span.trace, span.id))):
                     _keep(store, span)
@@ -63,7 +66,7 @@ def read_spans(
     return [f"left out {count(failed, 'model call')} that failed."] * bool(failed)
 
 
-def _keep(store: sqlite3.Connection, span: Span) -> None:
+def _keep(store: sqlite3.Connection, span: TraceSpan) -> None:
     trace = ascii(span.trace)
     if span.conversation:  # often only the trace's root span has it
         store.execute(
@@ -71,14 +74,14 @@ def _keep(store: sqlite3.Connection, span: Span) -> None:
         )
     if span.call:
         ids = [name and trace + ascii(name) for name in (span.id, span.parent)]
-        is_model = isinstance(span.call, Exchange)
+        is_model = isinstance(span.call, LoggedExchange)
         values = [*ids, trace, _seconds(span.start), is_model, pickle.dumps(span)]
         store.execute("INSERT INTO span VALUES (?,?,?,?,?,?)", values)
 
 
-def _add(chats: Chats, span: Span, conversation: str) -> None:
+def _add(chats: Chats, span: TraceSpan, conversation: str) -> None:
     call, trace = span.call, f"trace {span.trace}" * bool(span.trace)
-    if isinstance(call, Exchange):
+    if isinstance(call, LoggedExchange):
         call.conversation, seconds = conversation, _seconds(span.start)
         call.time = datetime.fromtimestamp(seconds, UTC).isoformat() if seconds else ""
         # With no text to match, a call continues the one before it in its trace or conversation.

@@ -14,7 +14,7 @@ from unrot.dialects.content import Content, read_content
 from unrot.dialects.logged import provider_usage
 from unrot.dialects.messages import FRAMING
 from unrot.dialects.wire import Json, arguments_text, object_at
-from unrot.traffic.events import Input, InputKind, Response, Thread, ToolUse
+from unrot.traffic.events import Input, InputKind, ModelResponse, Thread, ToolUse
 from unrot.traffic.fields import label
 from unrot.traffic.signals import reads_as_failure, was_stopped
 
@@ -71,7 +71,7 @@ def system_turns(content: Any) -> list[Turn]:
     return [new_turn("system", content)] if content else []
 
 
-def add_output(response: Response, message: Parsed) -> None:
+def add_output(response: ModelResponse, message: Parsed) -> None:
     """Add an assistant message, or a part of one. Parts that are already there are skipped."""
     response.text = _joined(response.text, message.text)
     response.thinking = _joined(response.thinking, "\n".join(message.reasoning))

@@ -10,7 +10,7 @@ from unrot.formats.datasets.location import locate
 from unrot.formats.datasets.rows import CheckedRow, Text, read_rows
 
 
-class Turn(CheckedRow):
+class ChatTurn(CheckedRow):
     role: Literal["user", "assistant"]
     content: str
     has_answer: bool = False
@@ -32,7 +32,7 @@ class MemoryRow(CheckedRow):
     answer_session_ids: list[str]
     haystack_session_ids: list[str]
     haystack_dates: list[Text]  # year first, so that they sort as text
-    haystack_sessions: list[list[Turn]]
+    haystack_sessions: list[list[ChatTurn]]
 
     @property
     def unanswerable(self) -> bool:

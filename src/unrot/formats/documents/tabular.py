@@ -31,7 +31,7 @@ PASSAGE_COLUMNS = (
     ),
     Column("title"),
 )
-# These names say that a row is a passage. A `content` or `body` may be one field among equals.
+# These names say that a row is a passage. A `content` or `body` may be an ordinary column.
 _PASSAGE = Column("text", fallbacks=("page_content", "passage", "chunk"), required=True)
 _BOOKKEEPING = re.compile(r"(.*_)?id|source|metadata|page|url|embedding|vector", re.IGNORECASE)
 _ESCAPED_LETTERS = re.compile(r"\\\\|(?:\\u(?!00[0-7])[\da-fA-F]{4})+")

@@ -14,7 +14,7 @@ from unrot.core.errors import InputError
 from unrot.core.task import Recipe
 from unrot.core.trial import Setup
 from unrot.formats.datasets.rows import CheckedRow, R, check_row
-from unrot.formats.results.imported import ONE_NEEDLE, Imported, digest, imported_trial, number
+from unrot.formats.results.imported import ONE_NEEDLE, Imported, digest, imported_trial, int_hash
 from unrot.formats.tables import Column, MissingColumn, read_table
 from unrot.formats.text import Decoder
 
@@ -115,9 +115,9 @@ def _memory(path: Path, rows: list[_Columns], model: str, variant: str | None) -
     trials = [
         imported_trial(
             setup,
-            Recipe(number(row.custom_id), length),
+            Recipe(int_hash(row.custom_id), length),
             _row(path, place),
-            cluster=number(row.custom_id),
+            cluster=int_hash(row.custom_id),
             prompt_tokens=row.token_count,
             unanswerable=(row.custom_id or "").endswith("_abs"),
             **_judged(row),

@@ -28,7 +28,7 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def number(*parts: object) -> int:
+def int_hash(*parts: object) -> int:
     """A stable hash of the parts, small enough for a float to hold exactly."""
     return int(digest(*parts)[:12], 16)
 
@@ -56,5 +56,5 @@ def imported_trial(
         usage=usage or Usage(),
         cost_usd=cost_usd,
         seconds=seconds,
-        **{"cluster": number(recipe.length, recipe.depth), **fields},
+        **{"cluster": int_hash(recipe.length, recipe.depth), **fields},
     )

@@ -14,7 +14,7 @@ from pydantic import Field
 from unrot.core.errors import InputError
 from unrot.core.task import Recipe
 from unrot.formats.datasets.rows import CheckedRow, check_row
-from unrot.formats.results.imported import digest, number
+from unrot.formats.results.imported import digest, int_hash
 from unrot.formats.text import detect_encoding
 
 FILLER = "unrot_filler"  # the haystack's type where our filler stood in for a folder
@@ -108,8 +108,8 @@ class NiahRow(CheckedRow, protected_namespaces=()):
 
 
 def cell_recipe(length: int, depth: float, seed: int | None, repeat: int) -> Recipe:
-    """Depth and seed give the item's number at every length. With no seed it is negative."""
-    item = number(depth, seed, repeat) + 1
+    """The item's number is the same at every length, and negative where there is no seed."""
+    item = int_hash(depth, seed, repeat) + 1
     return Recipe(-item if seed is None else item, length, depth, seed or 0)
 
 

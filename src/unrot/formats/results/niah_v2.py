@@ -15,7 +15,7 @@ from unrot.core.overflow import OVERFLOW, overflow_error
 from unrot.core.reply import Usage
 from unrot.core.task import Score
 from unrot.core.trial import Setup, Trial
-from unrot.formats.results.imported import ONE_NEEDLE, Imported, digest, imported_trial, number
+from unrot.formats.results.imported import ONE_NEEDLE, Imported, digest, imported_trial, int_hash
 from unrot.formats.results.niah_rows import FILLER, NiahRow, cell_recipe, read_niah_rows
 
 _LEAST_KEPT = 0.75  # of what the run's own ratio of counts predicts
@@ -28,7 +28,7 @@ def read_niah_v2(
 ) -> Imported:
     """A later row for the same cell replaces an error row. Any other repeat is a new trial.
 
-    A run that unrot went on with is one curve, so there `score` judges niah's replies as ours are.
+    Where unrot resumed niah's run, all rows share a curve, so `score` grades niah's replies too.
     """
     torn: list[int] = []
     found = filter(wanted, read_niah_rows(path, torn))
@@ -79,7 +79,7 @@ def _trials(run: list[NiahRow], score: Scorer) -> Iterator[Trial]:
             setup,
             recipe,
             row.model_dump(),
-            cluster=number(recipe.length, recipe.depth, row.expected_answer),
+            cluster=int_hash(recipe.length, recipe.depth, row.expected_answer),
             question=row.prompt_question or "",
             expected=(row.expected_answer,) if row.expected_answer else (),
             evidence=" ".join(row.needles),

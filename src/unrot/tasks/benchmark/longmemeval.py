@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from unrot.core.request import Message
-from unrot.formats.datasets.longmemeval import MemoryRow, Turn
+from unrot.formats.datasets.longmemeval import ChatTurn, MemoryRow
 
 _COMPLETE = (
     "The reply is correct if it holds the reference, something that means the same, or all the "
@@ -50,7 +50,7 @@ def evidence_of(row: MemoryRow) -> list[str]:
     return [turn.content for turn in turns if turn.has_answer and turn.content.strip()]
 
 
-def _chat(date: str, turns: Sequence[Turn]) -> list[Message]:
+def _chat(date: str, turns: Sequence[ChatTurn]) -> list[Message]:
     # Providers refuse an empty message, and some a history that opens with the assistant.
     messages = [Message(turn.role, turn.content) for turn in turns if turn.content.strip()]
     if messages and messages[0].role == "user":
