@@ -25,6 +25,7 @@ from unrot.core.wording import (
     about,
     at_least,
     count,
+    exact_percent,
     failures,
     interval,
     percent,
@@ -101,7 +102,7 @@ def _describe_score(
     unsure = sum(point.unsure for point in trials)
     told = (
         f"At {span(lengths)}, the score is {percent(mean)} over {count(len(trials), 'trial')} "
-        f"(95% interval {low:.1%} to {high:.1%}), against a bar of {bar * 100:g}%."
+        f"(95% interval {low:.1%} to {high:.1%}), against a bar of {exact_percent(bar)}."
     )
     if missing:
         counted = "as right where they may be" if tested.status == "failed" else "as wrong"

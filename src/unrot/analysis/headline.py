@@ -15,7 +15,7 @@ from unrot.analysis.gate import scores_at_least
 from unrot.analysis.result import WEAK_BASELINE, BenchmarkScore, Comparison, Curve, Result
 from unrot.analysis.standings import best_first, working_length
 from unrot.core.trial import Setup
-from unrot.core.wording import count, listed, percent
+from unrot.core.wording import count, exact_percent, listed, percent
 
 
 def rank(names: Mapping[Series, str]) -> Standings | None:
@@ -126,7 +126,7 @@ def with_rulings(result: Result, found: Mapping[str, Findings], bar: float) -> R
     told = []
     for label, each in found.items():
         status, reason = scores_at_least(each, bar)
-        told += [f"{label} {words[status]} a score of {bar * 100:g}%.", reason]
+        told += [f"{label} {words[status]} a score of {exact_percent(bar)}.", reason]
     return replace(result, verdict=" ".join(told), _paragraphs=tuple(told))
 
 

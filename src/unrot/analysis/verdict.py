@@ -10,7 +10,17 @@ from unrot.analysis.findings import Findings, holds_to
 from unrot.analysis.result import WEAK_BASELINE
 from unrot.analysis.scores import LengthScore
 from unrot.analysis.tallies import total_outcomes
-from unrot.core.wording import SCORED, UNSCORED, about, at_least, count, listed, percent, span
+from unrot.core.wording import (
+    SCORED,
+    UNSCORED,
+    about,
+    at_least,
+    count,
+    exact_percent,
+    listed,
+    percent,
+    span,
+)
 
 _CAUSES = {
     "truncated": "the server truncated the prompt",
@@ -210,7 +220,7 @@ def _baseline(found: Findings) -> str:
     if len(found.kept) < 2 or fit.status in WEAK_BASELINE:
         return ""
     return (
-        f"The limit is where the fitted score falls to {found.retain * 100:g}% of its baseline, "
+        f"The limit is where the fitted score falls to {exact_percent(found.retain)} of its baseline, "
         f"which is {fit.baseline:.0%} at {fit.baseline_length:,} tokens."
     )
 

@@ -37,7 +37,7 @@ def audit(
     known = KnownModel(
         effective_length=tokens_given("--effective-length", effective_length),
         window=tokens_given("--window", window),
-        policy=policy if isinstance(policy, Policy | None) else Policy.load(policy),
+        policy=None if policy is None else Policy.load(policy),
         model=model,
         price=parse_price(price),
     )

@@ -34,8 +34,7 @@ def check_evidence(
     """
     if (policy is None) == (strategy is None):
         raise InputError("Say what to check: either --policy FILE or --strategy SPEC.")
-    if not isinstance(policy, Policy):
-        policy = Policy(strategy=strategy) if policy is None else Policy.load(policy, trust=trust)
+    policy = Policy(strategy=strategy) if policy is None else Policy.load(policy, trust=trust)
     given = {"docs": docs, "questions": questions, "columns": columns, "encoding": encoding}
     settings = checked(Settings, "no model", as_is=as_is, **given)  # type: ignore[arg-type]
     inputs = open_inputs(settings)

@@ -8,12 +8,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from unrot.core.errors import InputError
 from unrot.models.logged import parse_price, price_of
 from unrot.policy import Policy
-from unrot.proxy.options import Options, parse_host, parse_upstream
+from unrot.proxy.options import Options, parse_host, parse_upstream, policy_to_serve
 from unrot.proxy.server import run_server
-from unrot.strategies import parse_strategy
 
 __all__ = ["serve"]
 
@@ -53,13 +51,5 @@ def serve(
         max_body_mb=max_body_mb,
         allow_hosts=frozenset(map(parse_host, allow_hosts)),
     )
-    if policy is not None and strategy is not None:
-        raise InputError("Give --policy or --strategy, not both.")
-    if strategy is not None:
-        policy = Policy(strategy=parse_strategy(strategy).spec)
-    elif not isinstance(policy, Policy | None):
-        policy = Policy.load(policy, trust=trust)
-    if policy is None and (unmanaged or archive):
-        flag = "--unmanaged" if unmanaged else "--archive"
-        raise InputError(f"{flag} needs --policy or --strategy. Without one, nothing is managed.")
-    asyncio.run(run_server(options, policy, partial(price_of, price=parse_price(price)), on_start))
+    served = policy_to_serve(options, policy, strategy, trust=trust)
+    asyncio.run(run_server(options, served, partial(price_of, price=parse_price(price)), on_start))

@@ -17,5 +17,4 @@ def agent_settings(
 
     It edits no file.
     """
-    loaded = policy if isinstance(policy, Policy) else Policy.load(policy, trust=trust)
-    return settings_for(loaded, target)
+    return settings_for(Policy.load(policy, trust=trust), target)

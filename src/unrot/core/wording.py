@@ -57,6 +57,11 @@ def percent(share: float | None) -> str:
     return f"{share:.1%}" if 0 < share < 0.005 or 0.995 <= share < 1 else f"{share:.0%}"
 
 
+def exact_percent(share: float) -> str:
+    """For a share that the user chose, which must not be rounded."""
+    return f"{share * 100:g}%"
+
+
 def points(gain: float | None) -> str:
     """A difference of scores in percentage points, with its sign."""
     if gain is None:

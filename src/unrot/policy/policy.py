@@ -65,11 +65,13 @@ class Policy(Section):
         return {**fields, "format_version": POLICY_FORMAT, "strategy": pinned, "manager_version": 1}
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], *, trust: bool = False) -> Policy:
-        """Read and check a policy file.
+    def load(cls, path: str | os.PathLike[str] | Policy, *, trust: bool = False) -> Policy:
+        """Read and check a policy file. One that is already loaded is returned as it is.
 
         A strategy that names code, a server or a key's variable is refused without `trust`.
         """
+        if isinstance(path, Policy):
+            return path
         fields = _read(Path(path).expanduser())
         try:
             policy = cls.model_validate(fields)

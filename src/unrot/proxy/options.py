@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 from yarl import URL
 
 from unrot.core.errors import InputError
+from unrot.policy import Policy
 from unrot.proxy.access import is_loopback
+from unrot.strategies import parse_strategy
 
 MEGABYTE = 1_000_000
 
@@ -43,6 +46,22 @@ class Options:
     @property
     def max_body(self) -> int:
         return round(self.max_body_mb * MEGABYTE)
+
+
+def policy_to_serve(
+    options: Options, policy: Policy | str | PathLike[str] | None, spec: str | None, *, trust: bool
+) -> Policy | None:
+    """From --policy or --strategy. With neither, calls are only relayed."""
+    if policy is not None and spec is not None:
+        raise InputError("Give --policy or --strategy, not both.")
+    if spec is not None:
+        return Policy(strategy=parse_strategy(spec).spec)
+    if policy is not None:
+        return Policy.load(policy, trust=trust)
+    if options.unmanaged or options.archive:
+        flag = "--unmanaged" if options.unmanaged else "--archive"
+        raise InputError(f"{flag} needs --policy or --strategy. Without one, nothing is managed.")
+    return None
 
 
 def parse_upstream(text: str) -> URL:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from unrot.analysis.result import Curve
 from unrot.analysis.scores import LengthScore
-from unrot.core.wording import UNSCORED, about, percent
+from unrot.core.wording import UNSCORED, about, exact_percent, percent
 from unrot.report.svg import (
     CHAR_WIDTH,
     INK,
@@ -64,7 +64,7 @@ def curve_chart(curve: Curve) -> str:
     if curve.baseline and estimate.status in ("estimated", "beyond_tested", "below_tested"):
         level = y(curve.baseline * curve.retain)
         canvas.line((LEFT, level), (RIGHT, level), MUTED, dashed=True)
-        label = f"{curve.retain * 100:g}% of baseline"
+        label = f"{exact_percent(curve.retain)} of baseline"
         canvas.text(RIGHT - 20, level + (-5 if estimate.tokens else 14), label, "end", fill=INK)
     taken = LEFT
     if estimate.tokens:

@@ -21,9 +21,7 @@ def with_policy(groups: Sequence[Group], settings: Settings) -> list[Group]:
 
     if settings.system or settings.template:
         raise InputError("A policy has its own wording. Leave out --system and --template.")
-    policy = settings.policy
-    if not isinstance(policy, Policy):
-        policy = Policy.load(policy, trust=settings.trust)
+    policy = Policy.load(settings.policy, trust=settings.trust)
     wording = policy.prompt.model_dump()
 
     def worded(arm: Arm) -> Arm:

@@ -11,7 +11,7 @@ from unrot.core.overlap import share_found
 from unrot.core.reply import Reply
 from unrot.core.request import Request
 from unrot.core.task import Inputs, Recipe
-from unrot.core.wording import count, percent
+from unrot.core.wording import count, exact_percent, percent
 from unrot.policy import Policy
 from unrot.policy.applying import prepare, steps_of
 from unrot.tasks.registry import open_task
@@ -50,7 +50,7 @@ class EvidenceCheck:
         )
         if self.min_kept is None:
             return told
-        return f"{'Passed' if self.passed else 'Failed'}, against {self.min_kept * 100:g}%. {told}"
+        return f"{'Passed' if self.passed else 'Failed'}, against {exact_percent(self.min_kept)}. {told}"
 
     def to_dict(self) -> dict[str, Any]:
         status = "passed" if self.passed else "failed"
