@@ -169,3 +169,18 @@ def test_a_model_that_only_agrees_with_itself_is_not_recommended(server, model, 
     found = unrot("compare", "--model", "openai:mock", *asked).json
     assert f"logged reply on {share} of items" in found["verdict"]
     assert found["next_step"].startswith(step)
+
+
+def test_one_model_at_two_addresses_is_chosen_by_its_address_and_keeps_its_strategy(servers):
+    named = [flag.replace("openai:best", "openai:cheap") for flag in map(str, flags(servers))]
+    more = "--length", 1500, "--strategy", RETRIEVE, "--min-score", 0.625
+    ran = unrot("compare", *named, *more)
+    headline = ran.out.splitlines()[0]
+    assert headline.startswith(f"Choose openai:cheap · {RETRIEVE}")
+    assert servers["CHEAP"][0].openai_url in headline
+    assert "shown to reach 62.5%" in ran.out
+
+
+def test_a_dry_run_gives_each_warning_once(servers):
+    ran = compare(servers, "--task", "needle", "--dry-run")
+    assert ran.out.count("--questions is not used") == 1

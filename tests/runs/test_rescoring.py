@@ -175,3 +175,10 @@ def test_a_reply_that_the_judge_found_wrong_is_not_judged_again():
     for source, copy in [("run", "once"), ("once", "twice")]:
         api.rescore(source, copy, judge=lambda p: asked.append(p) or "INCORRECT", yes=True)
         assert len(asked) == 4
+
+
+def test_a_bad_flag_for_the_judge_is_named():
+    run(read_locker)
+    ran = unrot("rescore", "run", "--out", "new", "--judge", "fake:", "--price", "cheap")
+    assert ran.code == 2
+    assert "price" in ran.err

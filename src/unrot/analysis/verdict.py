@@ -220,8 +220,8 @@ def _baseline(found: Findings) -> str:
     if len(found.kept) < 2 or fit.status in WEAK_BASELINE:
         return ""
     return (
-        f"The limit is where the fitted score falls to {exact_percent(found.retain)} of its baseline, "
-        f"which is {fit.baseline:.0%} at {fit.baseline_length:,} tokens."
+        f"The limit is where the fitted score falls to {exact_percent(found.retain)} of its "
+        f"baseline, which is {fit.baseline:.0%} at {fit.baseline_length:,} tokens."
     )
 
 

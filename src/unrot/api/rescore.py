@@ -9,7 +9,7 @@ from typing import Any
 from unrot.analysis.result import Result
 from unrot.results.reconstructing import UserFiles
 from unrot.results.rescoring import Changes, export_sheet, rescore_run
-from unrot.session.settings import Settings
+from unrot.session.settings import Settings, checked
 
 
 def rescore(
@@ -36,7 +36,7 @@ def rescore(
     """
     sheet = Path(marks).expanduser() if marks else None
     options: dict[str, Any] = {"base_url": judge_base_url, "price": price, "budget": budget}
-    asking = Settings(model=judge, yes=yes, **options) if judge else None
+    asking = checked(Settings, judge, yes=yes, **options) if judge else None
     return rescore_run(
         Path(results).expanduser(),
         Path(out).expanduser(),

@@ -45,15 +45,15 @@ def conclude(
     ]
     passed = [row for row in rows if row.status == "passed"]
     choice = min(passed, key=lambda row: price_order(row.cost_usd, row.input_tokens), default=None)
+    chosen = plan.candidates[rows.index(choice) if choice else 0]
     policy = like_logs = None
     if choice:
-        chosen = plan.candidates[rows.index(choice)]
         run = runs[chosen.session]
         cells = plan.cells(chosen, run)
         policy = _policy(choice, cells, run, chosen.length)
         policy.save(policy_path)
         like_logs = _like_logs(cells, trials)
-    length, setup = plan.candidates[0].length, plan.candidates[0].arm.setup
+    length, setup = plan.candidates[0].length, chosen.arm.setup
     told = verdict.paragraphs(choice, rows, plan.rules.bar, length, setup, like_logs)
     if any(each.arm.setup.simulated for each in plan.candidates):
         told.append("These figures are simulated.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from rich.console import Console
 
 from unrot.comparing.result import CandidateResult, ComparisonResult
-from unrot.core.wording import UNKNOWN, dollars, percent
+from unrot.core.wording import UNKNOWN, dollars, exact_percent, percent
 from unrot.report.opening import Opening
 from unrot.report.svg import GRID, INK, MUTED, WIDTH, Canvas, linear, shorten
 from unrot.report.tables import Table
@@ -61,7 +61,7 @@ def _chart(found: ComparisonResult) -> str | None:
     for tick in ticks:
         canvas.line((x(tick), top), (x(tick), bottom), GRID)
     canvas.line((x(found.min_score), top - 2), (x(found.min_score), bottom), INK, dashed=True)
-    canvas.text(x(found.min_score), top - 6, percent(found.min_score), "middle", fill=INK)
+    canvas.text(x(found.min_score), top - 6, exact_percent(found.min_score), "middle", fill=INK)
     for number, row in enumerate(rows):
         y, colour = top + _ROW * number + 27, _COLOURS.get(row.status, MUTED)
         canvas.text(4, y - 11, shorten(row.label, 60), fill=INK)

@@ -10,7 +10,7 @@ from unrot.comparing.rules import Rules
 from unrot.comparing.settings import CompareSettings
 from unrot.core.errors import InputError
 from unrot.core.task import Task
-from unrot.core.wording import count, percent
+from unrot.core.wording import count, exact_percent
 from unrot.experiment.cells import DEFAULT_DEPTHS, Arm, Cell, sample_cell
 from unrot.experiment.forecast import Forecaster
 from unrot.session.lifecycle import Run
@@ -102,7 +102,8 @@ def _require_enough(rules: Rules, is_capped: bool) -> None:
     bar = next((each.bar for each in lower if each.fewest_trials() <= rules.most_trials), None)
     more = "Raise --samples" if is_capped else "Add questions or conversations"
     raise InputError(
-        f"To show a score of {percent(rules.bar)} among {count(rules.candidates, 'candidate')}, "
-        f"one must be right on at least {needed} unrelated items, and there are "
-        f"{rules.most_trials}. {more}" + (f", or ask for --min-score {bar:g}." if bar else ".")
+        f"To show a score of {exact_percent(rules.bar)} among "
+        f"{count(rules.candidates, 'candidate')}, one must be right on at least {needed} unrelated "
+        f"items, and there are {rules.most_trials}. {more}"
+        + (f", or ask for --min-score {bar:g}." if bar else ".")
     )

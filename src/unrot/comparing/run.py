@@ -74,8 +74,9 @@ class _Comparison(Job[Rulings, ComparisonResult]):
             f"the bar can take {plan.rules.most_trials} trials; --budget caps it.",
             *(warning for session in self.sessions for warning in session.warnings()),
         ]
+        warnings = tuple(dict.fromkeys([*total.warnings, *notes]))
         # A stopped run may have more to ask than is counted here, so it asks first too.
-        return replace(total, calls=max(total.calls, 1), warnings=(*total.warnings, *notes))
+        return replace(total, calls=max(total.calls, 1), warnings=warnings)
 
     async def run(self, runs: Sequence[Run]) -> Rulings:
         rulings: Rulings = {}

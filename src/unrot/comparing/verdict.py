@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from unrot.analysis.labels import strategy_name
 from unrot.comparing.result import CandidateResult
 from unrot.core.trial import Setup
-from unrot.core.wording import count, dollars, listed, percent
+from unrot.core.wording import count, dollars, exact_percent, listed, percent
 from unrot.tuning.next_steps import wrap_call
 
 Rows = Sequence[CandidateResult]
@@ -23,11 +24,11 @@ def paragraphs(
     setup: Setup,
     like_logs: float | None,
 ) -> list[str]:
-    """`like_logs` is the share of the choice's replies that agree with the logged ones."""
+    """`setup` is the choice's, and `like_logs` the share of its replies that match the logs."""
     where = "on your own prompts" if setup.as_is else f"at {length:,} tokens"
-    goal = f"{percent(bar)} {where}"
+    goal = f"{exact_percent(bar)} {where}"
     if choice:
-        told = _chosen(choice, goal)
+        told = _chosen(choice, _name(choice, rows, setup), goal)
     elif _with(rows, "out_of_budget"):
         told = ["No choice yet: the run stopped at its budget."]
     elif _with(rows, "undecided"):
@@ -52,13 +53,19 @@ def paragraphs(
     return told
 
 
-def _chosen(choice: CandidateResult, goal: str) -> list[str]:
-    fix = f"with {choice.label.rpartition(' · ')[2]}" if choice.strategy else "with no strategy"
+def _name(choice: CandidateResult, rows: Rows, setup: Setup) -> str:
+    """Only the label tells apart one model at two addresses, or with two sets of parameters."""
+    if sum((row.model, row.strategy) == (choice.model, choice.strategy) for row in rows) > 1:
+        return choice.label
+    return f"{choice.model} with {strategy_name(setup) if choice.strategy else 'no strategy'}"
+
+
+def _chosen(choice: CandidateResult, name: str, goal: str) -> list[str]:
     price = f"sends {choice.input_tokens:,} input tokens a call"
     if choice.cost_usd:
         price = f"costs {dollars(choice.cost_usd)} for 1,000 calls"
     return [
-        f"Choose {choice.model} {fix}: it {price}.",
+        f"Choose {name}: it {price}.",
         f"It is the cheapest candidate that was shown to reach {goal}. It scored "
         f"{percent(choice.score)} on {count(choice.trials, 'item')}, and is at least "
         f"{percent(choice.low)} with 95% confidence.",

@@ -50,7 +50,8 @@ class EvidenceCheck:
         )
         if self.min_kept is None:
             return told
-        return f"{'Passed' if self.passed else 'Failed'}, against {exact_percent(self.min_kept)}. {told}"
+        ruling = "Passed" if self.passed else "Failed"
+        return f"{ruling}, against {exact_percent(self.min_kept)}. {told}"
 
     def to_dict(self) -> dict[str, Any]:
         status = "passed" if self.passed else "failed"
