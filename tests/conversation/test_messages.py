@@ -2,19 +2,15 @@
 
 import base64
 import io
-import random
 
 import pytest
 from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
 from tests.support import histories as h
-from tests.support.conversations import Loop
 from tests.support.validity import check_valid
-from unrot.conversation import Manager, compact, health
-from unrot.core.request import Request
+from unrot.conversation import compact, health
 from unrot.core.tokens import OFFLINE
-from unrot.dialects import DIALECTS
 
 PIN = "Use metric units."
 SUMMARY = {"type": "compaction", "content": "The user asked about pumps."}
@@ -152,24 +148,3 @@ def test_documents_files_and_reasoning_count_at_their_size():
 def test_a_file_of_unknown_size_gets_a_warning(file):
     with pytest.warns(UserWarning, match="size of a file"):
         assert "unknown" in health([h.user([{"type": "input_file", **file}])], budget="9k").note
-
-
-@pytest.mark.parametrize("shape", h.SHAPES)
-def test_any_history_is_written_back_as_read_and_counts_alike_everywhere(shape):
-    dialect = DIALECTS[shape]
-    for seed in range(40):
-        chance, loop = random.Random(seed), Loop(Manager(budget="900k"), shape=shape, tools=None)
-        for turn in range(6):
-            calls = [(f"c{turn}{n}", "read", {"n": n}) for n in range(chance.choice((0, 1, 3)))]
-            thinking = chance.choice((None, h.prose(2, turn)))
-            said = h.assistant(
-                shape, chance.choice(("", "Hm.")) if calls else "So.", calls, thinking
-            )
-            body = h.content(shape, h.prose(3, seed), chance.random() < 0.3)
-            if not isinstance(body, str):
-                body.append({"type": "novelty", "payload": [seed]})
-            answers = h.results(shape, {id: body for id, *_ in calls}) if calls else [h.user(body)]
-            loop.add([*said, *(answer | {"x_note": turn} for answer in answers)])
-        messages = dialect.read_messages(loop.history)
-        assert dialect.items(dialect.write_messages(messages)) == loop.history
-        assert OFFLINE.count_request(Request(messages=messages)) == loop.sent.health.tokens

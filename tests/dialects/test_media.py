@@ -1,5 +1,6 @@
 """Images and files that go to another API than they came from."""
 
+import asyncio
 import base64
 import json
 from dataclasses import replace
@@ -9,12 +10,15 @@ import pytest
 import unrot
 from tests.support import histories as h
 from tests.support.agent_logs import save
+from tests.support.clients import DOCUMENTS, QUESTION
 from tests.support.recorded import accepted_calls
 from tests.support.server import Fault, MockServer
 from tests.support.server_calls import ask, model_at
 from tests.support.validity import check_valid
 from unrot.core.media import MEDIA_NOTE, media_in
+from unrot.core.request import Document, Request
 from unrot.dialects import DIALECTS
+from unrot.policy.applying import prepare, steps_of
 from unrot.traffic.conversations import sample_logs
 
 PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n" + b"\xfb\xff" * 20).decode()
@@ -139,6 +143,17 @@ def test_a_model_that_reads_only_text_is_measured_with_a_warning(status, message
     assert any("refused some of the images" in warning for warning in result.warnings)
     assert [row.score for row in result.curves[0].by_length] == [1, 1]
     assert MEDIA_NOTE in server.requests[-1].body["messages"][-1]["content"]
+
+
+def test_an_image_takes_none_of_the_budget_for_documents_here_as_in_wrap():
+    asked = Request(query=QUESTION, documents=tuple(map(Document, DOCUMENTS)))
+    [media] = DIALECTS["openai"].read_messages([h.user([IMAGES["openai"]])])[0].media
+    steps = steps_of("retrieve:budget=300")
+    plain, shown = (
+        asyncio.run(prepare(steps, replace(asked, media=each), None)).request
+        for each in ((), (media,))
+    )
+    assert (shown.prompt(), shown.media) == (plain.prompt(), (media,))
 
 
 def test_a_function_is_told_of_an_image_and_so_is_the_user():

@@ -8,6 +8,7 @@ import pytest
 from anthropic.lib.streaming._beta_messages import accumulate_event
 
 from tests.support.recorded import accepted_calls
+from unrot.conversation import health
 from unrot.core.reply import Usage
 from unrot.core.request import Request
 from unrot.core.tokens import OFFLINE
@@ -33,12 +34,13 @@ def test_each_dialect_gives_back_what_it_read(calls):
         assert written.get("tools", []) == (body.get("tools") or [])
 
 
-def test_a_request_counts_as_its_messages_do(calls):
+@pytest.mark.filterwarnings("ignore:The size of a file")
+def test_a_request_counts_as_the_manager_counts_its_messages(calls):
     for dialect, call in calls:
         items = dialect.items(call["request"])
         assert not any(parse(item).fault for item in items), call["cassette"]
         counted = OFFLINE.count_request(Request(messages=dialect.read_messages(items)))
-        assert counted == sum(parse(item).tokens for item in items) + 3, call["cassette"]
+        assert counted == health(items, budget="900k").tokens, call["cassette"]
 
 
 def test_a_stream_cut_at_any_byte_gives_the_same_events(streams):

@@ -26,6 +26,7 @@ ACKNOWLEDGEMENT = "Noted."
 _ACKNOWLEDGEMENT_TOKENS = FRAMING + 3
 _TOKENS_TO_OPEN_REPLY = 3
 _BEFORE_COMPACTION = "[Earlier turns were compacted.]"
+_BEFORE_COMPACTION_TOKENS = FRAMING + 7
 
 
 class View:
@@ -92,14 +93,14 @@ class View:
     def fixed(self) -> int:
         """Tokens that no remedy can free, with the room held for recalled passages."""
         held = self.info.settings.recall * self.is_edited + _TOKENS_TO_OPEN_REPLY
-        return self.info.system_tokens + self.tool_tokens() + self.compaction_tokens + held
+        held += self.compaction_tokens + _BEFORE_COMPACTION_TOKENS * bool(self.compaction)
+        return self.info.system_tokens + self.tool_tokens() + held
 
     def compact_at(self, entry: Entry, tokens: int) -> None:
         """The provider reads nothing before its own summary, which `entry` holds."""
         self.superseded, self.entries = self.superseded + self.entries, []
         self.entry_tokens = sum([each.tokens for each in self.kept_system])
-        opening = FRAMING + OFFLINE.count(_BEFORE_COMPACTION)
-        self.compaction, self.compaction_tokens = entry, tokens + opening
+        self.compaction, self.compaction_tokens = entry, tokens
         entry.base = max(entry.base - tokens, 0)
         self.reused = min(self.reused, self.info.system_tokens + self.tool_tokens())
 
@@ -123,6 +124,7 @@ class View:
             elif entry.recalled:
                 recalled = OFFLINE.count(entry.recalled) + 1
         turns += self.compaction_tokens + recalled - system - results
+        turns += _BEFORE_COMPACTION_TOKENS * bool(self.compaction and self.briefing_text)
         kinds = ("system", "tool_schemas", "tool_results", "turns")
         return dict(zip(kinds, (system, self.tool_tokens(), results, turns), strict=True))
 

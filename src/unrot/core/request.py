@@ -39,6 +39,8 @@ class Original:
     # What counts toward its length besides the text and the tool calls:
     other_text: tuple[str, ...] = ()  # reasoning, and blocks that we do not know
     other_tokens: int = 0  # images, files and encrypted reasoning
+    # It holds the provider's own summary, so the provider reads no turn before it.
+    is_compaction: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,9 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
-from unrot.core.request import Document, Request
+from unrot.core.request import Document, Message, Request
 
 _TOKENS_PER_MESSAGE = 4
 _TOKENS_TO_OPEN_REPLY = 3
@@ -28,7 +29,7 @@ class Tokenizer(ABC):
         if isinstance(known, CountedDocuments) and known.holds_for(request, self):
             around = self.count_request(replace(request, documents=(Document("x"),))) - 1
             return around + known.tokens
-        messages = request.render()
+        messages = _in_force(request.render())
         texts = [message.content for message in messages]
         texts += [call.name + call.arguments for m in messages for call in m.tool_calls]
         texts += [t.name + t.description + json.dumps(dict(t.parameters)) for t in request.tools]
@@ -39,6 +40,15 @@ class Tokenizer(ABC):
         # An original's count has its media in it.
         others += sum([media.tokens for m in messages if not m.original for media in m.media])
         return sum(self.count_each(texts)) + framing + others
+
+
+def _in_force(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+    """The system prompt, and all from the provider's latest summary on."""
+    summaries = [n for n, m in enumerate(messages) if m.original and m.original.is_compaction]
+    if not summaries:
+        return messages
+    system = takewhile(lambda message: message.role == "system", messages[: summaries[0]])
+    return (*system, *messages[summaries[-1] :])
 
 
 class CountedDocuments(tuple[Document, ...]):

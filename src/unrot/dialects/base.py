@@ -11,6 +11,7 @@ from unrot.core.media import MediaSupport
 from unrot.core.reply import Reply, StopReason, Usage
 from unrot.core.request import Message, Original, Request, Tool
 from unrot.dialects.content import read_content
+from unrot.dialects.edits import beside_question
 from unrot.dialects.messages import FRAMING, Parsed, parse
 from unrot.dialects.usage import read_usage
 from unrot.dialects.wire import Json, count_at, object_at, objects_at, plain, text_at
@@ -71,6 +72,11 @@ class Dialect(ABC):
         for message in self.read_messages(items):
             own = message.original.items if message.original else ()
             yield message, [next(rest) for item in own if item.keys() != {"content"}]
+
+    def read_beside_question(self, item: Json) -> Message | None:
+        """What a user's message holds besides its question, such as a document or an image."""
+        blocks = beside_question(item)
+        return self._as_message(parse(item | {"content": blocks}), framed=False) if blocks else None
 
     def with_items(self, body: Json, items: Sequence[Json | Message]) -> Json:
         """`body` with this history, which mixes the caller's own items with new messages."""
@@ -149,12 +155,13 @@ class Dialect(ABC):
         tokens = sum([content.media_tokens for content in contents])
         tokens += sum([part.encrypted_tokens for part in parts])
         tokens += FRAMING * (len(parts) - 1 if framed else -1)
+        items = tuple([part.original for part in parts])
         return Message(
             parts[0].role,
             "\n".join([content.text for content in contents if content.text]),
             tuple([call for part in parts for call in part.calls]),
             results[0].call_id if results else None,
-            Original(self.name, tuple([part.original for part in parts]), tuple(texts), tokens),
+            Original(self.name, items, tuple(texts), tokens, parts[0].is_compaction),
             tuple([media for content in contents if content.attached for media in content.media]),
         )
 

@@ -75,11 +75,10 @@ def question_in(message: Json) -> str:
     return "\n\n".join(filter(None, texts))
 
 
-def beside_question(message: Json) -> str:
-    """The other text of a user's message, such as an attached document's."""
+def beside_question(message: Json) -> list[Json]:
     blocks = _blocks(message)
     places = _question_places(blocks)
-    return read_content([block for n, block in enumerate(blocks) if n not in places]).text
+    return [block for n, block in enumerate(blocks) if n not in places]
 
 
 def with_question(message: Json, text: str) -> Json:

@@ -13,7 +13,7 @@ from unrot.core.errors import InputError
 from unrot.core.request import Document, Message, Request
 from unrot.dialects import Dialect
 from unrot.dialects.content import read_content
-from unrot.dialects.edits import asks, beside_question, question_in, with_question
+from unrot.dialects.edits import asks, question_in, with_question
 from unrot.dialects.messages import is_system_prompt
 from unrot.dialects.wire import Json
 from unrot.policy.inline import split_message
@@ -47,8 +47,8 @@ class Reading:
         self._items_of: dict[int, list[Any]] = {}
         before, after = (turns[:asked], turns[asked + 1 :]) if with_history else ([], [])
         earlier, later = self._read(before), self._read(after)
-        if with_history and self._asked and (text := beside_question(self._asked)):
-            earlier.append(Message("user", text))  # a guard has to see an attached document
+        if with_history and self._asked and (rest := dialect.read_beside_question(self._asked)):
+            earlier.append(rest)  # it counts, and a guard has to see an attached document
             self._items_of[id(earlier[-1])] = []
         self._later = set(map(id, later))
         self.request = replace(self._frame(frame, documents), messages=(*earlier, *later))

@@ -83,7 +83,7 @@ class Rewrite(BaseStrategy):
         return with_edit(await model(rewritten), edit)
 
     def in_a_chat(self, model: Model) -> Model:
-        """As it is measured and shipped: earlier turns and tools take none of the budget.
+        """As it is measured and shipped: earlier turns, tools and images take none of the budget.
 
         Otherwise each turn of a chat would leave less room for the documents, and in the end none.
         """
@@ -92,18 +92,20 @@ class Rewrite(BaseStrategy):
         )
 
     async def _run_beside_history(self, request: Request, model: Model) -> Reply:
-        if not (request.query and (request.messages or request.tools) and request.documents):
+        has_more = request.messages or request.tools or request.media
+        if not (request.query and request.documents and has_more):
             return await self.run(request, model)
 
         async def with_history(asked: Request) -> Reply:
             return await model(self._with_history(asked, request))
 
-        return await self.run(replace(request, messages=(), tools=()), with_history)
+        return await self.run(replace(request, messages=(), tools=(), media=()), with_history)
 
     def _with_history(self, asked: Request, whole: Request) -> Request:
         if asked.purpose != whole.purpose:
             return asked
-        return replace(asked, messages=(*whole.messages, *asked.messages), tools=whole.tools)
+        messages = (*whole.messages, *asked.messages)
+        return replace(asked, messages=messages, tools=whole.tools, media=whole.media)
 
     def _unchanged(self, request: Request, size: int, why: str) -> tuple[Request, Edit]:
         return request, Edit(self.name, f"unchanged: {why}", size, size)

@@ -6,7 +6,6 @@ from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 from itertools import accumulate
 
-from unrot.dialects.messages import FRAMING
 from unrot.traffic.events import Input, Listener, ModelResponse, Outcome, StartRun, Thread, ToolUse
 from unrot.traffic.exchanges import LoggedExchange
 from unrot.traffic.seen import Seen
@@ -24,8 +23,9 @@ class Chat(Thread):
         self.keys: list[Hashable] = []
         self._seen = seen
         self._latest = first
-        self._mid_reply = self._is_reply = self._has_prompt = False
-        self._reply_id = self._asked = ""
+        self._is_reply = self._has_prompt = False
+        self._asked = ""
+        self._last_part: Turn | None = None  # of a reply in the history, until other messages come
         self._answers = 0  # a hash of the message that the open reply answers
         self._traced: dict[int, str] = {}  # results from tools' own spans, by the call's place
         self.say(Input("tool_schemas", first.tools))
@@ -44,9 +44,10 @@ class Chat(Thread):
                     add_compaction(self, turn.message)
             response = self._begin(exchange.model, exchange.time)
             response.usage, self._is_reply = exchange.usage, True
-            for turn in exchange.reply:
-                self._write(response, turn)
-            self._mid_reply = False
+            said = [turn for turn in exchange.reply if turn.message.role == "assistant"]
+            for place, turn in enumerate(said):
+                _write(response, turn, is_next_item=turn.is_item and place > 0)
+            self._last_part = None
             self._is_new_reply(response)
         exchange.history, exchange.reply = [], exchange.reply and []  # the text is not kept
 
@@ -56,16 +57,19 @@ class Chat(Thread):
             add_compaction(self, message)
             response = None
         if message.role == "assistant":
-            continues = self._mid_reply or (turn.id and turn.id == self._reply_id)
+            last = self._last_part if response else None
+            is_same = bool(last and turn.id and turn.id == last.id)
+            is_next_item = bool(last and (last.is_item or turn.is_item)) and not is_same
+            continues = is_same or is_next_item
             # A log without outputs shows each reply only in the next request.
             if response is None or not (continues or (self._is_reply and response.empty)):
                 response = self._begin(turn.model or self._latest.model, turn.time)
             if not self._is_reply:
                 response.usage = turn.usage or response.usage
-            self._write(response, turn)
-            self._mid_reply, self._reply_id = turn.is_item, turn.id
+            _write(response, turn, is_next_item=is_next_item)
+            self._last_part = turn
         elif not message.is_compaction:
-            self._mid_reply, self._reply_id = False, ""
+            self._last_part = None
             if message.role != "system":
                 self._has_prompt = True
                 self._asked = message.text or "".join(each.text for each in message.results)
@@ -101,20 +105,18 @@ class Chat(Thread):
         self._is_reply, self._answers = False, hash(self._asked)
         return response
 
-    def _write(self, response: ModelResponse, turn: Turn) -> None:
-        if turn.is_item and (not response.empty or response.encrypted_tokens):
-            response.other_tokens += FRAMING
-        if turn.message.role == "assistant":
-            add_output(response, turn.message)
-        if name := turn.command.split(maxsplit=1)[:1]:
-            response.tools.append(ToolUse("", name[0][:40], turn.command, in_text=True))
-
     def is_new(self, response: ModelResponse) -> bool:
         return self._latest.reply is None or self._is_reply or self._is_new_reply(response)
 
     def _is_new_reply(self, response: ModelResponse) -> bool:
         key = hash((self._answers, response.text, *(tool.id for tool in response.tools)))
         return self._seen is not None and self._seen.is_new(key)
+
+
+def _write(response: ModelResponse, turn: Turn, *, is_next_item: bool) -> None:
+    add_output(response, turn.message, is_next_item=is_next_item)
+    if name := turn.command.split(maxsplit=1)[:1]:
+        response.tools.append(ToolUse("", name[0][:40], turn.command, in_text=True))
 
 
 def _observe(response: ModelResponse, text: str) -> bool:

@@ -96,9 +96,10 @@ class _Rollout(Thread):
             add_input(self, item)
         elif item.original.get("type") != "ghost_snapshot":  # Codex's own, and never sent
             response = self.open
+            is_next_item = True
             if response is None or self._turn_ended or self._is_complete(response):
-                response = self._begin()
-            add_output(response, item)
+                response, is_next_item = self._begin(), False
+            add_output(response, item, is_next_item=is_next_item)
 
     def _is_complete(self, response: ModelResponse) -> bool:
         if not self._has_usage:

@@ -71,10 +71,15 @@ def system_turns(content: Any) -> list[Turn]:
     return [new_turn("system", content)] if content else []
 
 
-def add_output(response: ModelResponse, message: Parsed) -> None:
-    """Add an assistant message, or a part of one. Parts that are already there are skipped."""
-    response.text = _joined(response.text, message.text)
-    response.thinking = _joined(response.thinking, "\n".join(message.reasoning))
+def add_output(response: ModelResponse, message: Parsed, *, is_next_item: bool = False) -> None:
+    """Add an assistant message, or a part of one.
+
+    The Responses API's next item is a message of its own. Any other part may repeat what is there.
+    """
+    join = _appended if is_next_item else _joined
+    response.text = join(response.text, message.text)
+    response.thinking = join(response.thinking, "\n".join(message.reasoning))
+    response.other_tokens += FRAMING * is_next_item
     response.encrypted_tokens += message.encrypted_tokens
     if not message.is_compaction:
         response.other_tokens += _other_tokens(message.content)
@@ -86,7 +91,9 @@ def add_output(response: ModelResponse, message: Parsed) -> None:
 def add_compaction(thread: Thread, message: Parsed) -> None:
     """The provider's own summary replaces all that came before it."""
     thread.compact()
-    thread.say(Input("summary", "\n".join(message.content.unknown), message.encrypted_tokens))
+    # Anthropic's is part of a reply, whose framing and reasoning are counted with that reply.
+    other = -FRAMING if message.role == "assistant" else message.encrypted_tokens
+    thread.say(Input("summary", "\n".join(message.content.unknown), other))
 
 
 def add_input(
@@ -117,6 +124,10 @@ def add_input(
 def _other_tokens(content: Content) -> int:
     unknown = sum(OFFLINE.count_each(content.unknown)) if content.unknown else 0
     return content.media_tokens + unknown
+
+
+def _appended(text: str, more: str) -> str:
+    return "\n".join(filter(None, [text, more]))
 
 
 def _joined(text: str, more: str) -> str:
