@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 import re
 import sys
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache
@@ -17,31 +16,22 @@ from itertools import chain
 
 import Stemmer
 
+from unrot.core.words import FUNCTION_WORDS, UNSPACED, without_accents
+
 K1, B = 1.2, 0.75
 _BYTES_PER_TEXT = 64
 # Words that open alike count a little, since stemming keeps "Italy" and "Italian" apart.
 _ROOT_LETTERS, _ROOT_WEIGHT = 4, 0.3
 
-FUNCTION_WORDS = frozenset(
-    """a an the and or but if of to in on at by for with from as into is are was were be been being
-    am do does did has have had it its this that these those there he she they we you i his her
-    their our your my me him them what which who whom whose when where why how will would can could
-    should s""".split()
-)
-
 # Scripts that write no spaces are matched by characters and pairs of characters.
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 # Indic vowel signs are part of a word, though `\w` leaves them out.
 _WORD = re.compile(rf"([{UNSPACED}]+)|((?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
 _PUNCTUATION = ".,;:!?()[]\"'“”‘’_"
-_ACCENT = re.compile("[\u0300-\u036f]")
 
 
 def terms(text: str, stemmer: Stemmer.Stemmer) -> list[str]:
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
     found: list[str] = []
-    for run, word in _WORD.findall(text.casefold()):
+    for run, word in _WORD.findall(without_accents(text).casefold()):
         if run:
             found += [*run, *(run[i : i + 2] for i in range(len(run) - 1))]
         elif word not in FUNCTION_WORDS:

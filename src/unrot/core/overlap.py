@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 
-from unrot.core.bm25 import UNSPACED
+from unrot.core.words import split_words
 
-_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 _RUN = 5  # words; shorter runs recur by chance in tables and boilerplate
 
 
@@ -25,4 +23,4 @@ def share_found(wanted: str, text: str) -> float:
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    return split_words(unicodedata.normalize("NFKC", text).casefold())

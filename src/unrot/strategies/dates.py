@@ -7,13 +7,11 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-MONTHS = (
-    "january february march april may june july august september october november december"
-).split()
+from unrot.core.words import MONTHS, SMALL_NUMBERS
 
 _DAY = timedelta(days=1)
 _MONTH = rf"(?:{'|'.join(MONTHS)}|(?:{'|'.join(m[:3] for m in MONTHS)}|sept)\b\.?)"
-_COUNTS = "one two three four five six seven eight nine ten eleven twelve".split()
+_COUNTS = SMALL_NUMBERS[1:13]
 _COUNT = rf"\d{{1,3}}|{'|'.join(_COUNTS)}"
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _TIME = r"(?:(?:t|,? )\d.*)?"

@@ -9,20 +9,16 @@ from functools import cache
 from rapidfuzz import process
 from rapidfuzz.distance import Indel, LCSseq
 
-from unrot.core.bm25 import FUNCTION_WORDS
 from unrot.core.request import Document
-from unrot.strategies.dates import MONTHS
+from unrot.core.words import FUNCTION_WORDS, MONTHS, SMALL_NUMBERS, TENS
 
 # A number keeps its sign, its unit and its inner punctuation; an identifier stays in one piece.
 _WORD = re.compile(r"[-+−]?[$€£¥]?\w+(?:[-_./:,@'’]\w+)*[%+#]*|[^\w\s.,;:!?'\"“”‘’()\[\]*_—–-]")
 _DECISIVE = frozenset(
-    """no not never none nor neither without cannot zero one two three four five six seven eight
-    nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty
-    thirty forty fifty sixty seventy eighty ninety hundred thousand million billion half twice
-    dozen first second third last monday tuesday wednesday thursday friday saturday
-    sunday""".split()
-    + MONTHS
-)
+    """no not never none nor neither without cannot hundred thousand million billion half twice
+    dozen first second third last monday tuesday wednesday thursday friday saturday sunday
+    """.split()
+).union(MONTHS, SMALL_NUMBERS, TENS)
 _OPENER = re.compile(r"(?:^|[.!?\n] {0,4})[A-Z](?=[a-z])")
 _ARTICLES = frozenset(["a", "an", "the"])
 

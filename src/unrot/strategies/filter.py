@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from unrot.core.bm25 import FUNCTION_WORDS, UNSPACED
 from unrot.core.reply import Edit, Model
 from unrot.core.request import Document, Request
+from unrot.core.words import FUNCTION_WORDS, split_words
 from unrot.strategies.budget import NO_DOCUMENTS, size_of
 from unrot.strategies.cutting import DropDocuments, marked_template, selection_edit
 from unrot.strategies.dates import periods_in, read_date, read_dates
@@ -24,7 +24,6 @@ _EXCLUDES = re.compile(
     r"|else|(?:not|n['’]t) (?:in|from|during|about|on|for))\b",
     re.IGNORECASE,
 )
-_PART = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 
 
 def _listed(value: object) -> object:
@@ -132,11 +131,11 @@ def _values(document: Document, *fields: str) -> list[str]:
 
 
 def _parts(text: str) -> list[str]:
-    return _PART.findall(text.casefold())
+    return split_words(text.casefold())
 
 
 def _is_named(value: str, asked: str, question: str) -> bool:
     words = " ".join(_parts(value))
     if words in FUNCTION_WORDS:  # the team "IT" is not named by "it"
-        return value.isupper() and value in _PART.findall(question)
+        return value.isupper() and value in split_words(question)
     return bool(words) and f" {words} " in asked

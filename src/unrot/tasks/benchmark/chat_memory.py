@@ -14,6 +14,7 @@ from unrot.core.reply import Model, Reply
 from unrot.core.request import Message, Request
 from unrot.core.task import Case, Recipe, Score
 from unrot.core.traits import Traits
+from unrot.core.words import MONTHS
 from unrot.formats.datasets.longmemeval import MemoryRow, read_longmemeval
 from unrot.tasks.benchmark.fixed_rows import FixedRows, RowsOrGenerated
 from unrot.tasks.benchmark.longmemeval import dated, evidence_of, history_of, rubric_for
@@ -29,7 +30,7 @@ from unrot.tasks.drawing import balanced_choice
 from unrot.tasks.scoring.abstention import failure
 from unrot.tasks.scoring.commitment import SEVERAL
 from unrot.tasks.scoring.judge import judge_reply
-from unrot.tasks.scoring.matching import MONTHS, fold, mentions, words
+from unrot.tasks.scoring.matching import fold, mentions, words
 from unrot.tasks.scoring.strict import score_short_answer
 from unrot.tasks.sizing import Filler, as_control, depths_for, find, fit, weave
 

@@ -19,10 +19,6 @@ SURNAMES = _listed("""
     Kovalenko, Laurent, Lindqvist, Mahlangu, Matsuda, Navarro, Nwosu, Obradovic, Ozturk, Pellegrini,
     Quiroga, Rahimi, Rautio, Sandoval, Szabo, Takeda, Uzoma, Vasquez, Verhoeven, Wieczorek, Yilmaz
 """)
-MONTHS = _listed("""
-    January, February, March, April, May, June, July, August, September, October, November,
-    December
-""")
 WORDS = {
     "service": _listed("""
         checkout-api, billing-worker, search-indexer, auth-proxy, invoice-renderer, ledger-sync,

@@ -13,7 +13,8 @@ from functools import cached_property
 from itertools import product
 
 from unrot.core.request import Document
-from unrot.tasks.filler.company import FIRST_NAMES, MONTHS, SURNAMES, WORDS
+from unrot.core.words import MONTHS
+from unrot.tasks.filler.company import FIRST_NAMES, SURNAMES, WORDS
 
 Draw = Callable[[], float]
 
@@ -95,7 +96,7 @@ class Form:
         slots = _Slots(self.stories[int(draw() * len(self.stories))])
         slots.draw = draw
         day = date.fromordinal(_FIRST_DAY + 7 * int(draw() * _WEEKS) + int(draw() * 5))
-        slots["date"] = f"{day.day} {MONTHS[day.month - 1]} {day.year}"
+        slots["date"] = f"{day.day} {MONTHS[day.month - 1].title()} {day.year}"
         slots["serial"] = _serial(index)
         first = int(draw() * len(FIRST_NAMES))
         for role in ("owner", "peer", "manager"):

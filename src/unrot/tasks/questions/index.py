@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unrot.core.request import Document
-from unrot.tasks.scoring.matching import MONTHS, fold, key_words, mentions, words
+from unrot.core.words import MONTHS
+from unrot.tasks.scoring.matching import fold, key_words, mentions, words
 
 Numbers = NDArray[np.intp]  # of passages, ascending
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from unrot.tasks.scoring.matching import MONTHS
+from unrot.core.words import MONTHS
 from unrot.tasks.scoring.mentions import Mention, ParsedCase
 from unrot.tasks.scoring.parsing import Text
 

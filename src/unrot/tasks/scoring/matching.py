@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from functools import lru_cache
 
+from unrot.core.words import MONTHS, SMALL_NUMBERS, TENS, without_accents
+
+# Fewer scripts than `core.words.UNSPACED`. Adding one would change stored runs' filler.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(
     r"(?:(?<![\w)%-])-)?\d+(?:[.:]\d+)+|(?<![\w)%-])-\d+"  # 3.5, 10:30, -4
@@ -13,13 +15,9 @@ _WORD = re.compile(
     rf"|[^\W_{_UNSPACED}]+(?:\+\+|#(?!\w))?"
 )
 _THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
-_ACCENTS = re.compile("[\u0300-\u036f]")
 _DOTTED_INITIALS = re.compile(r"\b(?:[a-z]\.){2,}")
 _NUMBER_SUFFIX = re.compile(r"(?<=\d)(?:st|nd|rd|th|\.00?(?!\.\d))\b")
 _GLUED_UNIT = re.compile(r"(?<![\w-])(\d+)(ms|s|h|am|pm|kg|g|km|m|cm|mm|[kmgt]b)\b")
-MONTHS = (
-    "january february march april may june july august september october november december"
-).split()
 _DAY_FIRST = re.compile(rf"\b(\d{{1,2}}) (?:of )?({'|'.join(MONTHS)})\b")
 _SHORT_MONTHS = {month[:3]: month for month in MONTHS} | {"sept": "september"}
 _SHORT_MONTH = re.compile(
@@ -27,17 +25,13 @@ _SHORT_MONTH = re.compile(
 )
 _ISO_DATE = re.compile(r"(?<![\w-])([12]\d{3})([-/])(0[1-9]|1[0-2])\2([0-3]\d)(?![\w-])")
 _FULL_HOUR = re.compile(r"(?<![\d:])(\d\d?):00(?= ?[ap]m\b)")
-_SMALL_NUMBERS = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-    "fifteen sixteen seventeen eighteen nineteen"
-).split()
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
-_DIGITS = {word: str(n) for n, word in enumerate(_SMALL_NUMBERS)} | {
-    word: str(20 + 10 * n) for n, word in enumerate(_TENS)
+_DIGITS = {word: str(n) for n, word in enumerate(SMALL_NUMBERS)} | {
+    word: str(20 + 10 * n) for n, word in enumerate(TENS)
 }
-_COMPOUND_NUMBER = re.compile(rf"\b({'|'.join(_TENS)})[- ]({'|'.join(_SMALL_NUMBERS[1:10])})\b")
+_COMPOUND_NUMBER = re.compile(rf"\b({'|'.join(TENS)})[- ]({'|'.join(SMALL_NUMBERS[1:10])})\b")
 _ARTICLES = {"a", "an", "the"}
-_REMARK = re.compile(r"\s+\([^()]*\)\.?$")
+# In brackets, at the end of a gold answer.
+REMARK = re.compile(r"\s+\([^()]*\)\.?$")
 _LEAD_IN = re.compile(
     r"^(?:(?:in|on|at) (?=[\dA-Z]|the |my |our |your )|(?:about|around|roughly|my|our|your) )+"
 )
@@ -48,8 +42,7 @@ _VERDICTS = {"true": "yes", "false": "no"}
 def fold(text: str) -> str:
     """Without letter case, accents or thousands separators."""
     if not text.isascii():
-        bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
-        text = unicodedata.normalize("NFC", bare).replace("−", "-").replace("’", "'")
+        text = without_accents(text).replace("−", "-").replace("’", "'")
     text = text.casefold()
     return _THOUSANDS.sub("", text) if "," in text else text
 
@@ -105,7 +98,7 @@ def key_words(value: str) -> tuple[str, ...]:
 
 def forms_of(answer: str) -> list[str]:
     """An answer as a person typed it, then without the words that a right reply may lack."""
-    bare = _LEAD_IN.sub("", _REMARK.sub("", answer)).rstrip(".")
+    bare = _LEAD_IN.sub("", REMARK.sub("", answer)).rstrip(".")
     forms = [answer, bare, bare.replace(" my ", " your "), bare.replace(" our ", " your ")]
     if bare.casefold() in _VERDICTS:
         forms.append(_VERDICTS[bare.casefold()])

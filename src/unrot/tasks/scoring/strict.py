@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -13,6 +12,7 @@ from unrot.tasks.scoring.abstention import abstentions, failure, score_unanswera
 from unrot.tasks.scoring.choices import is_yes_or_no, letter_mentions, yes_or_no_mentions
 from unrot.tasks.scoring.commitment import SEVERAL, choose, final_list, is_denied, stated_answer
 from unrot.tasks.scoring.dates import date_mentions, gold_date
+from unrot.tasks.scoring.matching import REMARK
 from unrot.tasks.scoring.mentions import Mention, ParsedCase
 from unrot.tasks.scoring.parsing import Text
 from unrot.tasks.scoring.phrases import Phrase
@@ -29,7 +29,6 @@ from unrot.tasks.scoring.rivals import (
 )
 
 NO_MATCH = "no words in common with the gold answer"
-_REMARK = re.compile(r"\s+\([^()]*\)\.?$")
 
 
 def score_short_answer(case: Case, reply: Reply) -> Score:
@@ -43,7 +42,7 @@ def score_short_answer(case: Case, reply: Reply) -> Score:
         score = score_unanswerable(parsed, reply)
         return _distracted(distractors[0]) if score.outcome == "wrong" and distractors else score
     distractors += _affirmed(parsed, list(known_rivals(parsed)))
-    forms = dict.fromkeys(form for gold in case.answers for form in (gold, _REMARK.sub("", gold)))
+    forms = dict.fromkeys(form for gold in case.answers for form in (gold, REMARK.sub("", gold)))
     scores = [_score_one(form, parsed, distractors, reply) for form in forms]
     # Right and sure, then right and unsure, then wrong and unsure, then wrong and sure.
     score = max(scores, key=lambda s: (s.value, s.unsure != s.value), default=failure(reply))

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from anyascii import anyascii
 
-from unrot.core.bm25 import UNSPACED
 from unrot.core.sentences import split_sentences
+from unrot.core.words import UNSPACED
 
 _LETTER = rf"(?:[^\W\d_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])"  # `\w` lacks Indic vowel signs
 _TOKEN = re.compile(
