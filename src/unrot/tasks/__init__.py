@@ -2,6 +2,7 @@
 
 from unrot.core.task import Case, Placement, Recipe, Score, Task
 from unrot.core.traits import Traits
-from unrot.tasks.haystack import Fact, HaystackTask
+from unrot.tasks.haystack import HaystackTask
+from unrot.tasks.placing import Fact
 
 __all__ = ["Case", "Fact", "HaystackTask", "Placement", "Recipe", "Score", "Task", "Traits"]

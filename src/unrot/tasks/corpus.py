@@ -27,7 +27,7 @@ _PARAGRAPH_BREAK = re.compile(r"\n[ \t]*\n(?:[ \t]*\n)*")
 
 
 @dataclass(slots=True)
-class Passage:
+class FillerPassage:
     document: Document
     tokens: int  # with the separator after it
     folded: str
@@ -65,7 +65,7 @@ class Corpus:
     def start(self, rng: random.Random) -> int:
         return rng.randrange(self.size or _GENERATED_STARTS)
 
-    def read(self, start: int) -> Iterator[Passage]:
+    def read(self, start: int) -> Iterator[FillerPassage]:
         """Every passage once, from `start` round to it again."""
         first, offset = divmod(start, _BLOCK)
         numbers: Iterator[int] = itertools.count(first)
@@ -74,7 +74,7 @@ class Corpus:
         passages = itertools.chain.from_iterable(map(self._block, numbers))
         return itertools.islice(itertools.islice(passages, offset, None), self.size)
 
-    def screen(self, start: int, values: tuple[str, ...]) -> Iterator[tuple[int, Passage]]:
+    def screen(self, start: int, values: tuple[str, ...]) -> Iterator[tuple[int, FillerPassage]]:
         """As `read`, each passage after whether it mentions any of the values."""
         results, passages = self._screened(start, values), self.read(start)
         known = bytes(results)
@@ -84,11 +84,11 @@ class Corpus:
                 results.append(passage.mentions_any(values))
             yield results[number], passage
 
-    def measure(self, documents: Sequence[Document]) -> list[Passage]:
+    def measure(self, documents: Sequence[Document]) -> list[FillerPassage]:
         texts = [document.render() + SEPARATOR for document in documents]
         counts = self.tokenizer.count_each(texts)
         return [
-            Passage(document, count + self._joint, fold_for_screening(text))
+            FillerPassage(document, count + self._joint, fold_for_screening(text))
             for document, count, text in zip(documents, counts, texts, strict=True)
         ]
 
@@ -108,7 +108,7 @@ class Corpus:
         span = self.size or 256
         return Corpus(self.tokenizer, document_at, self.size)
 
-    def _load(self, number: int) -> list[Passage]:
+    def _load(self, number: int) -> list[FillerPassage]:
         stop = (number + 1) * _BLOCK
         indices = range(number * _BLOCK, stop if self.size is None else min(stop, self.size))
         return self.measure([self._document_at(i) for i in indices])

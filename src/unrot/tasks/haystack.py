@@ -11,22 +11,20 @@ from unrot.core.reply import Model, Reply
 from unrot.core.request import Document, Request
 from unrot.core.task import Case, Placement, Recipe, Score, Task
 from unrot.core.tokens import CountedDocuments
-from unrot.tasks.corpus import Corpus, Passage, filler_corpus, generated_corpus
+from unrot.tasks.corpus import Corpus, FillerPassage, filler_corpus, generated_corpus
 from unrot.tasks.placing import Fact, insert_facts, take_filler
 from unrot.tasks.scoring.matching import mentions
 from unrot.tasks.scoring.strict import score_short_answer
 
 _TOLERANCE = 0.015
 _RECOUNT_BELOW = 4_000  # above this, summing passages is already well within the tolerance
-_TRUST_SUMS_ABOVE = 20_000  # where a few tokens at the joints no longer show
-_HOPELESS = 2_000  # endless filler whose passages are refused this many times in a row
+_TRUST_SUMS_ABOVE = 20_000  # where the few tokens between passages no longer matter
+_MOST_REFUSED = 2_000  # passages in a row, after which endless filler is given up
 _SHORTEST_PACK = 2_000  # providers cache nothing much shorter
-
-__all__ = ["Fact", "HaystackTask"]
 
 
 @dataclass(frozen=True, slots=True)
-class _Hidden:
+class _BareItem:
     """One item, before it has any filler."""
 
     request: Request
@@ -43,7 +41,7 @@ class _Hidden:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class _HaystackCase(Case):
-    hidden: _Hidden = field(compare=False, repr=False)
+    hidden: _BareItem = field(compare=False, repr=False)
 
 
 class HaystackTask(Task):
@@ -94,7 +92,7 @@ class HaystackTask(Task):
         if recipe.control == "evidence_absent":
             facts = []
 
-        own = _Hidden(self.frame(request), facts, decoys, avoid, skip, filler or self.corpus())
+        own = _BareItem(self.frame(request), facts, decoys, avoid, skip, filler or self.corpus())
         pack = self._pack(recipe) or [own]
         documents, depths = self._assemble(recipe, pack)
         mine = [item for item, _ in recipe.pack].index(recipe.item) if len(pack) > 1 else 0
@@ -108,7 +106,7 @@ class HaystackTask(Task):
             hidden=own,
         )
 
-    def _pack(self, recipe: Recipe) -> list[_Hidden]:
+    def _pack(self, recipe: Recipe) -> list[_BareItem]:
         """What each item of the pack hides; nothing where sharing would change an answer."""
         if not recipe.pack or recipe.length < _SHORTEST_PACK:
             return []
@@ -124,7 +122,7 @@ class HaystackTask(Task):
         return pack
 
     def _assemble(
-        self, recipe: Recipe, pack: Sequence[_Hidden]
+        self, recipe: Recipe, pack: Sequence[_BareItem]
     ) -> tuple[tuple[Document, ...], list[float]]:
         hidden = [fact for each in pack for fact in each.all]
         avoid = tuple(value for each in pack for value in each.avoid)
@@ -153,7 +151,7 @@ class HaystackTask(Task):
         built = with_filler(room)
         if recipe.length < _RECOUNT_BELOW:
             best = correction = missing(built[0])
-            # Sentences come in lumps, so try the sizes around the corrected one.
+            # Filler grows by whole sentences, so try the sizes around the corrected one.
             for nudge in (0, -1, 1, -2, 2, -3, 3, -4, 4):
                 if abs(best) <= slack:
                     break
@@ -169,14 +167,14 @@ class HaystackTask(Task):
         room: int,
         avoid: tuple[str, ...],
         skips: Sequence[Callable[[Document], bool]],
-    ) -> Iterator[Passage]:
+    ) -> Iterator[FillerPassage]:
         """Endless usable passages."""
         for corpus in (preferred, generated_corpus(self.inputs)):
             usable, refused = [], 0
-            for tells, passage in corpus.screen(corpus.start(recipe.filler_rng()), avoid):
-                if tells or (skips and any(skip(passage.document) for skip in skips)):
+            for has_answer, passage in corpus.screen(corpus.start(recipe.filler_rng()), avoid):
+                if has_answer or (skips and any(skip(passage.document) for skip in skips)):
                     refused += 1
-                    if corpus.size is None and refused > _HOPELESS:
+                    if corpus.size is None and refused > _MOST_REFUSED:
                         break
                 else:
                     refused = 0

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from unrot.core.request import Document
 from unrot.core.sentences import split_sentences
 from unrot.core.tokens import Tokenizer
-from unrot.tasks.corpus import Corpus, Passage
+from unrot.tasks.corpus import Corpus, FillerPassage
 
 _LOOKAHEAD = 4
 
@@ -29,10 +29,10 @@ class Fact:
 
 
 def take_filler(
-    source: Iterator[Passage], room: int, slack: float, corpus: Corpus
-) -> list[Passage]:
+    source: Iterator[FillerPassage], room: int, slack: float, corpus: Corpus
+) -> list[FillerPassage]:
     """Whole passages, then as many sentences of the next as come closest to `room` tokens."""
-    filler: list[Passage] = []
+    filler: list[FillerPassage] = []
     while room > slack:
         passage = next(source)
         if passage.tokens > room:
@@ -85,7 +85,7 @@ def _opening(sentence: str, room: int, tokenizer: Tokenizer) -> str:
 
 
 def insert_facts(
-    filler: Sequence[Passage], facts: Sequence[Fact]
+    filler: Sequence[FillerPassage], facts: Sequence[Fact]
 ) -> tuple[tuple[Document, ...], list[float]]:
     """The documents with the facts in them, and the depth that each fact got."""
     order = sorted(range(len(facts)), key=lambda number: facts[number].depth or 0)

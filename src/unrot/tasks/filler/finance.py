@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import date
 
-from unrot.tasks.filler.form import Draw, Form, Section, stories
+from unrot.tasks.filler.form import Draw, Form, Paragraph, stories
 
 _CIRCUMSTANCES = stories(
     "driver pressure response risk",
@@ -60,8 +60,8 @@ _CIRCUMSTANCES = stories(
     newer customers cancel sooner than older ones
     """,
 )
-_SECTIONS = (
-    Section(
+_PARAGRAPHS = (
+    Paragraph(
         "",
         """
         Prepared by {owner_full} on {date} for the {team} team. Figures are unaudited.
@@ -69,7 +69,7 @@ _SECTIONS = (
         {owner_full} submitted this [summary|report] to {manager_full} on {date}.
         """,
     ),
-    Section(
+    Paragraph(
         "Revenue: ",
         """
         Revenue attributed to {service} was {revenue}, {change} on the previous quarter.
@@ -84,7 +84,7 @@ _SECTIONS = (
         Customers served from {region} made up {n15_55}% of the total.
         """,
     ),
-    Section(
+    Paragraph(
         "Costs: ",
         """
         Operating costs were {costs}, leaving {profit}, a margin of {margin}%.
@@ -102,7 +102,7 @@ _SECTIONS = (
         To protect the margin, {peer_full} [plans|intends] to {response}.
         """,
     ),
-    Section(
+    Paragraph(
         "Outlook: ",
         """
         We [expect|forecast] growth of {n2_9}% next quarter if current trends continue.
@@ -137,7 +137,7 @@ def _accounts(draw: Draw, day: date) -> dict[str, str]:
 FINANCIAL_REPORT = Form(
     "financial-report",
     "Financial report FIN-{serial}: {service}, {quarter}",
-    _SECTIONS,
+    _PARAGRAPHS,
     _CIRCUMSTANCES,
     _accounts,
 )

@@ -23,25 +23,25 @@ _FIRST_DAY = date(2019, 1, 7).toordinal()  # a Monday
 _WEEKS = 360
 
 
-class Section:
-    """A paragraph of beats, in order. Each beat is one of its lines, or is skipped if that is "-".
+class Paragraph:
+    """Groups of sentences, with blank lines between the groups.
 
-    Beats are separated by blank lines.
+    One sentence is drawn from each group, in order. Drawing "-" leaves the group out.
     """
 
-    def __init__(self, heading: str, beats: str, separator: str = " ") -> None:
+    def __init__(self, heading: str, groups: str, separator: str = " ") -> None:
         self._heading = heading
-        self._source = beats
+        self._source = groups
         self._separator = separator
 
     @cached_property
-    def _beats(self) -> list[list[list[str]]]:
-        beats = self._source.strip().split("\n\n")
-        return [[_wordings(line.strip()) for line in beat.splitlines()] for beat in beats]
+    def _groups(self) -> list[list[list[str]]]:
+        groups = self._source.strip().split("\n\n")
+        return [[_wordings(line.strip()) for line in group.splitlines()] for group in groups]
 
     def template(self, draw: Draw) -> str:
         chosen = []
-        for lines in self._beats:
+        for lines in self._groups:
             place = draw() * len(lines)
             wordings = lines[int(place)]
             if (wording := wordings[int(place % 1 * len(wordings))]) != "-":
@@ -87,7 +87,7 @@ class Form:
 
     kind: str
     title: str
-    sections: Sequence[Section]
+    paragraphs: Sequence[Paragraph]
     stories: Sequence[Mapping[str, str]]
     # Slots that depend on each other, such as times in order or sums that add up.
     figures: Callable[[Draw, date], Mapping[str, str]] | None = None
@@ -105,7 +105,7 @@ class Form:
             slots[f"{role}_full"] = f"{slots[role]} {SURNAMES[int(draw() * len(SURNAMES))]}"
         if self.figures:
             slots.update(self.figures(draw, day))
-        body = "\n\n".join([section.template(draw) for section in self.sections])
+        body = "\n\n".join([paragraph.template(draw) for paragraph in self.paragraphs])
         metadata = {"kind": self.kind, "date": day.isoformat(), "service": slots["service"]}
         return Document(body.format_map(slots), self.title.format_map(slots), metadata)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from unrot.tasks.filler.form import Form, Section, stories
+from unrot.tasks.filler.form import Form, Paragraph, stories
 
 _PROPOSALS = stories(
     "topic proposal benefit worry step",
@@ -80,8 +80,8 @@ _PROPOSALS = stories(
     measure where the build spends its time
     """,
 )
-_SECTIONS = (
-    Section(
+_PARAGRAPHS = (
+    Paragraph(
         "",
         """
         Held on {date}. Present: {manager_full} (chair), {owner_full} and {peer_full}.
@@ -89,7 +89,7 @@ _SECTIONS = (
         Date: {date}. Attendees: {owner_full}, {peer_full}, {manager_full}. Notes by {peer}.
         """,
     ),
-    Section(
+    Paragraph(
         "Updates: ",
         """
         The team closed {n8_40} tickets for {service}, and {n2_15} remain [open|blocked].
@@ -102,7 +102,7 @@ _SECTIONS = (
         Maintenance on {dependency} [went smoothly|has been postponed|overran by an hour].
         """,
     ),
-    Section(
+    Paragraph(
         "Discussion: ",
         """
         {owner} [proposed|suggested|recommended] that we {proposal}, because {benefit}.
@@ -122,7 +122,7 @@ _SECTIONS = (
         -
         """,
     ),
-    Section(
+    Paragraph(
         "Decision: ",
         """
         We will try it on {service} for {n4_10} weeks and then [review the results|decide].
@@ -130,7 +130,7 @@ _SECTIONS = (
         The decision is [deferred|on hold] until we have better [figures|evidence].
         """,
     ),
-    Section(
+    Paragraph(
         "Next steps:\n",
         """
         - {owner} to {step}, {period}.
@@ -148,5 +148,5 @@ _SECTIONS = (
 )
 
 MEETING_NOTES = Form(
-    "meeting", "Meeting notes MTG-{serial}: {team} team, {topic}", _SECTIONS, _PROPOSALS
+    "meeting", "Meeting notes MTG-{serial}: {team} team, {topic}", _PARAGRAPHS, _PROPOSALS
 )

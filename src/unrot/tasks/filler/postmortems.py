@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import date
 
-from unrot.tasks.filler.form import Draw, Form, Section, stories
+from unrot.tasks.filler.form import Draw, Form, Paragraph, stories
 
 _FAULTS = stories(
     "symptom cause clue fix lesson",
@@ -94,8 +94,8 @@ _FAULTS = stories(
     review quotas before each seasonal peak
     """,
 )
-_SECTIONS = (
-    Section(
+_PARAGRAPHS = (
+    Paragraph(
         "Summary: ",
         """
         On {date}, {service} [suffered|had|showed] {symptom} in {region} for {minutes} minutes.
@@ -111,7 +111,7 @@ _SECTIONS = (
         -
         """,
     ),
-    Section(
+    Paragraph(
         "Timeline: ",
         """
         At {start} UTC an alert on {signal} [paged|reached|woke] {owner_full} of the {team} team.
@@ -131,7 +131,7 @@ _SECTIONS = (
         Service [recovered|was restored] at {end}, after {owner} {fix}.
         """,
     ),
-    Section(
+    Paragraph(
         "Root cause: ",
         """
         {Cause}.
@@ -149,7 +149,7 @@ _SECTIONS = (
         -
         """,
     ),
-    Section(
+    Paragraph(
         "Actions:\n",
         """
         - {owner} will {lesson}, {period}.
@@ -176,5 +176,5 @@ def _times(draw: Draw, day: date) -> dict[str, str]:
 
 
 POSTMORTEM = Form(
-    "postmortem", "Postmortem INC-{serial}: {symptom} in {service}", _SECTIONS, _FAULTS, _times
+    "postmortem", "Postmortem INC-{serial}: {symptom} in {service}", _PARAGRAPHS, _FAULTS, _times
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from unrot.tasks.filler.form import Form, Section, stories
+from unrot.tasks.filler.form import Form, Paragraph, stories
 
 _PROBLEMS = stories(
     "subject complaint finding workaround remedy",
@@ -80,8 +80,8 @@ _PROBLEMS = stories(
     uploads files in resumable pieces
     """,
 )
-_SECTIONS = (
-    Section(
+_PARAGRAPHS = (
+    Paragraph(
         "",
         """
         Opened on {date} by {customer} ({plan} plan). Priority: {priority}. Component: {service}.
@@ -89,7 +89,7 @@ _SECTIONS = (
         {customer} raised this on {date}. It was filed under {service} with {priority} priority.
         """,
     ),
-    Section(
+    Paragraph(
         "Description: ",
         """
         The customer [reports|says|writes] that {complaint}.
@@ -104,7 +104,7 @@ _SECTIONS = (
         The impact is modest, but it costs them about {n2_9} hours of manual work a week.
         """,
     ),
-    Section(
+    Paragraph(
         "Investigation: ",
         """
         {owner_full} [reproduced|confirmed] the problem in a [sandbox|test] account in {region}.
@@ -123,7 +123,7 @@ _SECTIONS = (
         -
         """,
     ),
-    Section(
+    Paragraph(
         "Resolution: ",
         """
         As a stopgap, {owner} [advised|asked] them to {workaround}.
@@ -141,4 +141,4 @@ _SECTIONS = (
     ),
 )
 
-TICKET = Form("ticket", "Ticket SUP-{serial}: {subject}", _SECTIONS, _PROBLEMS)
+TICKET = Form("ticket", "Ticket SUP-{serial}: {subject}", _PARAGRAPHS, _PROBLEMS)

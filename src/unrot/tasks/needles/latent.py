@@ -15,10 +15,10 @@ from unrot.core.task import Case, Recipe, Score
 from unrot.formats.datasets.nolima import CHARACTER, NolimaPair, read_nolima
 from unrot.tasks.drawing import balanced_choice
 from unrot.tasks.filler import company
-from unrot.tasks.haystack import Fact
 from unrot.tasks.needles.base import NeedleTask
 from unrot.tasks.needles.facts.associations import ASSOCIATIONS
 from unrot.tasks.needles.facts.words import FIRST_NAMES
+from unrot.tasks.placing import Fact
 from unrot.tasks.scoring.strict import score_short_answer
 
 _INSTRUCTION = "Answer the question from the text and general knowledge. Give only the answer."

@@ -12,9 +12,9 @@ from unrot.core.reply import Model, Reply
 from unrot.core.request import Request
 from unrot.core.task import Case, Recipe, Score
 from unrot.tasks.drawing import balanced_choice
-from unrot.tasks.haystack import Fact
 from unrot.tasks.needles.base import NeedleTask, choose_people, even_depths
 from unrot.tasks.needles.facts.lists import LISTS
+from unrot.tasks.placing import Fact
 from unrot.tasks.scoring.commitment import final_list
 from unrot.tasks.scoring.matching import mentions, words
 from unrot.tasks.scoring.mentions import ParsedCase

@@ -10,9 +10,9 @@ from pydantic import Field
 from unrot.core.request import Request
 from unrot.core.task import Case, Recipe
 from unrot.tasks.drawing import balanced_choice
-from unrot.tasks.haystack import Fact
 from unrot.tasks.needles.base import NeedleTask, choose_people
 from unrot.tasks.needles.facts.kinds import KINDS, LITERAL
+from unrot.tasks.placing import Fact
 
 _INSTRUCTION = "Answer the question from the text. Give only the answer."
 _MAY_ABSTAIN = ' If the text does not say, reply "not stated".'

@@ -12,7 +12,8 @@ from unrot.core.reply import Model, Reply
 from unrot.core.request import Document, Request
 from unrot.core.task import Case, Placement, Recipe, Score
 from unrot.core.words import MONTHS
-from unrot.tasks.haystack import Fact, HaystackTask
+from unrot.tasks.haystack import HaystackTask
+from unrot.tasks.placing import Fact
 
 # None shares a word with another, or with a service of the built-in filler.
 _SERVICES = (

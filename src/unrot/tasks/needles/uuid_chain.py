@@ -13,8 +13,8 @@ from unrot.core.request import Request
 from unrot.core.task import Case, Recipe, Score
 from unrot.core.traits import Traits
 from unrot.tasks.drawing import random_uuid, uuids_in
-from unrot.tasks.haystack import Fact
 from unrot.tasks.needles.base import NeedleTask, even_depths
+from unrot.tasks.placing import Fact
 from unrot.tasks.scoring.abstention import failure
 from unrot.tasks.scoring.commitment import SEVERAL, final_list
 

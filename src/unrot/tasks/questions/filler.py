@@ -10,7 +10,7 @@ from functools import cache, cached_property, lru_cache
 from unrot.core.bm25 import Bm25
 from unrot.core.request import Document
 from unrot.core.tokens import Tokenizer
-from unrot.tasks.corpus import Corpus, Passage
+from unrot.tasks.corpus import Corpus, FillerPassage
 from unrot.tasks.questions.copies import boilerplate, fingerprints, squash
 from unrot.tasks.questions.index import WordIndex, sample_of, stems
 from unrot.tasks.questions.items import Item
@@ -107,5 +107,5 @@ class ChainedCorpus(Corpus):
     def start(self, rng: random.Random) -> int:
         return self._first.start(rng)
 
-    def read(self, start: int) -> Iterator[Passage]:
+    def read(self, start: int) -> Iterator[FillerPassage]:
         return itertools.chain(self._first.read(start), self._rest.read(start))

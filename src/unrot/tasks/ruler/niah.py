@@ -13,7 +13,8 @@ from unrot.core.reply import Model, Reply
 from unrot.core.request import Request
 from unrot.core.task import Case, Recipe, Score
 from unrot.tasks.drawing import ADJECTIVES, NOUNS, distinct, random_uuid, uuids_in
-from unrot.tasks.haystack import Fact, HaystackTask
+from unrot.tasks.haystack import HaystackTask
+from unrot.tasks.placing import Fact
 from unrot.tasks.ruler.common import NoiseTask, ruler_score
 from unrot.tasks.scoring.matching import fold
 from unrot.tasks.sizing import (

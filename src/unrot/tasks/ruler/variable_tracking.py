@@ -11,7 +11,7 @@ from unrot.core.request import Request
 from unrot.core.task import Case, Recipe, Score
 from unrot.core.traits import Traits
 from unrot.tasks.drawing import distinct
-from unrot.tasks.haystack import Fact
+from unrot.tasks.placing import Fact
 from unrot.tasks.ruler.common import NoiseTask, ruler_score
 from unrot.tasks.sizing import depths_for
 

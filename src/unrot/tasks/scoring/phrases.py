@@ -20,17 +20,17 @@ _LOOSE_SENTENCES = 2
 _PARTIAL = "the reply has only part of the gold answer"
 
 
-class Phrase:
+class PhraseFinder:
     def __init__(self, gold: Text, parsed: ParsedCase) -> None:
         self.gold, self.reply, self.question = gold, parsed.reply, parsed.question
-        titles = {at for cue in gold.cues("title") for at in cue}
+        titles = gold.cue_tokens("title")
         self.words = [at for at in gold.content if at not in titles] or gold.content
         self.is_name = all(gold.tokens[at].is_capitalized for at in self.words)
 
     def exact(self) -> Iterator[Mention]:
         """Its words in order, with only function words between them."""
-        reply, words = self.reply, self.words or list(range(len(self.gold.tokens)))
-        said = reply.content if self.words else list(range(len(reply.tokens)))
+        reply, words = self.reply, self.words or list(self.gold.whole)
+        said = reply.content if self.words else list(reply.whole)
         for index in range(len(said) - len(words) + 1):
             here = said[index : index + len(words)]
             if all(self._same(word, at) for word, at in zip(words, here, strict=True)):
@@ -108,10 +108,8 @@ class Phrase:
         qualifier = reply.cue_before(place.start, "qualifier")
         if qualifier and qualifier.stop == place.start and not gold.cues("qualifier"):
             word = reply.tokens[qualifier.start]
-            if (
-                word.is_capitalized == reply.tokens[place.start].is_capitalized
-                and word.text != "new"
-            ):
+            has_same_case = word.is_capitalized == reply.tokens[place.start].is_capitalized
+            if has_same_case and word.text != "new":
                 return Mention(place, False, f"{word.text!r} may make it something else")
         if gold.tokens[0].word in ("a", "an") and any(  # "a week" is not "three weeks"
             number.unit and number.value != 1 and place.start in number.place
@@ -130,7 +128,7 @@ class Phrase:
         gold, reply = self.gold, self.reply
         if len(self.words) < 2 or any("," in gold.gap(word) for word in self.words):
             return None
-        titles = {at for cue in reply.cues("title") for at in cue}
+        titles = reply.cue_tokens("title")
         given = [gold.tokens[word].key for word in self.words[:-1]]
         mentions = []
         for last in found[self.words[-1]]:
@@ -153,27 +151,22 @@ class Phrase:
                 mentions.append(Mention(place, False, "the name is spelled differently" * is_alike))
             elif reply.tokens[last].is_capitalized and self._is_new(self.words[-1]):
                 is_lone = not gold.cues("qualifier") and not self._continues(last)
-                is_lone &= (
-                    reply.tokens[last].key == gold.tokens[self.words[-1]].key
-                    or gold.language.inflects_names
-                )
-                mentions.append(Mention(place, is_lone, _PARTIAL))
+                is_exact = reply.tokens[last].key == gold.tokens[self.words[-1]].key
+                is_gold = is_lone and (is_exact or gold.language.inflects_names)
+                mentions.append(Mention(place, is_gold, _PARTIAL))
         return max(mentions, key=lambda m: (m.is_gold, not m.doubt), default=None)
 
     def _abbreviation(self, said: list[int]) -> Mention | None:
         gold, reply = self.gold, self.reply
         initials = "".join(gold.tokens[word].key[0] for word in self.words)
-        short = (
-            gold.tokens[0].key if len(gold.tokens) == 1 and gold.tokens[0].text.isupper() else ""
-        )
+        is_acronym = len(gold.tokens) == 1 and gold.tokens[0].text.isupper()
+        short = gold.tokens[0].key if is_acronym else ""
         for index, at in enumerate(said):
             here = said[index : index + len(short)]
             names = [reply.tokens[each] for each in here if reply.tokens[each].is_capitalized]
             is_spelled_out = len(short) > 1 and "".join(n.key[0] for n in names) == short
-            is_short = reply.tokens[at].text.isupper() and initials in (
-                reply.tokens[at].key,
-                reply.tokens[at].key[:-1],
-            )
+            token = reply.tokens[at]
+            is_short = token.text.isupper() and initials in (token.key, token.key[:-1])
             if is_spelled_out or (is_short and len(initials) > 1):
                 return Mention(range(at, max([at, *here]) + 1), True, "one abbreviates the other")
         return None
@@ -233,11 +226,8 @@ class Phrase:
 
 def _same_name(one: str, other: str) -> bool:
     short, long = sorted((one, other), key=len)
-    if (
-        short == long
-        or (short, long) in _ABBREVIATED
-        or (len(short) == 1 and long.startswith(short))
-    ):
+    is_initial = len(short) == 1 and long.startswith(short)
+    if short == long or is_initial or (short, long) in _ABBREVIATED:
         return True
     return one in _nicknames().nicknames_of(other) or other in _nicknames().nicknames_of(one)
 

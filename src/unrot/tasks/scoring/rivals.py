@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from unrot.core.task import Case, Score
 from unrot.tasks.scoring.matching import fold, mentions
 from unrot.tasks.scoring.mentions import Mention, ParsedCase
-from unrot.tasks.scoring.phrases import Phrase
+from unrot.tasks.scoring.phrases import PhraseFinder
 
 COPIED = Score(0.0, "wrong", detail="copied the context")
 
@@ -22,7 +22,7 @@ def distractor_mentions(parsed: ParsedCase) -> Iterator[Mention]:
     for number, distractor in enumerate(case.distractors, 1):
         value = distractor.answer
         if value and not any(mentions(text, value) for text in (*case.answers, case.request.query)):
-            for mention in Phrase(parsed.parse(value), parsed).exact():
+            for mention in PhraseFinder(parsed.parse(value), parsed).exact():
                 yield Mention(mention.place, False, distractor=number, is_rival=True)
 
 
@@ -32,7 +32,7 @@ def known_rivals(parsed: ParsedCase) -> Iterator[Mention]:
     given = " ".join([case.request.query, *case.answers, *(each.text for each in case.evidence)])
     for value in case.notes.get("rivals", ()):
         if fold(value)[:3] in said and not mentions(given, value):
-            for mention in Phrase(parsed.parse(value), parsed).exact():
+            for mention in PhraseFinder(parsed.parse(value), parsed).exact():
                 yield Mention(mention.place, False, is_rival=True)
 
 

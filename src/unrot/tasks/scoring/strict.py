@@ -15,7 +15,7 @@ from unrot.tasks.scoring.dates import date_mentions, gold_date
 from unrot.tasks.scoring.matching import REMARK
 from unrot.tasks.scoring.mentions import Mention, ParsedCase
 from unrot.tasks.scoring.parsing import Text
-from unrot.tasks.scoring.phrases import Phrase
+from unrot.tasks.scoring.phrases import PhraseFinder
 from unrot.tasks.scoring.quantities import gold_number, number_mentions
 from unrot.tasks.scoring.rivals import (
     COPIED,
@@ -53,7 +53,7 @@ def score_all_answers(case: Case, reply: Reply) -> Score:
     """The share of `case.answers` named, less one for each distractor named."""
     parsed = ParsedCase(case, visible_text(final_list(reply).text))
     found = sum(
-        bool(_affirmed(parsed, list(Phrase(parsed.parse(answer), parsed).exact())))
+        bool(_affirmed(parsed, list(PhraseFinder(parsed.parse(answer), parsed).exact())))
         for answer in case.answers
     )
     chosen = {m.distractor: m for m in _affirmed(parsed, list(distractor_mentions(parsed)))}
@@ -110,7 +110,7 @@ def _mentions(gold: Text, parsed: ParsedCase) -> Iterator[Mention]:
     elif number := gold_number(gold):
         yield from number_mentions(gold, number, parsed)
     else:
-        phrase = Phrase(gold, parsed)
+        phrase = PhraseFinder(gold, parsed)
         exact = list(phrase.exact())
         yield from exact or phrase.variants()
         yield from listed_rivals(exact, parsed)
