@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.cli import unrot
 from unrot import Document, Request
 from unrot.core.sentences import split_sentences
 from unrot.core.task import Inputs
@@ -107,3 +108,17 @@ def test_a_long_prompt_is_counted_as_if_it_were_tokenized_again(length, standalo
     assert OFFLINE.count_request(request) == pytest.approx(retokenized, abs=8)
     halved = replace(request, documents=request.documents[::2])
     assert OFFLINE.count_request(halved) < 0.6 * retokenized
+
+
+@pytest.mark.parametrize(
+    ("traits", "said"),
+    [('Traits("aggregate")', "not one of lookup, aggregation"), ('"chat"', "traits = Traits(")],
+)
+def test_mistaken_traits_are_refused_before_any_call(traits, said):
+    Path("mine.py").write_text(
+        "from unrot.tasks import Traits\nfrom unrot.tasks.needles.needle import Needle\n"
+        f"class Mine(Needle):\n    traits = {traits}\n"
+    )
+    refused = unrot("measure", "--model", "fake:", "--task", "mine.py:Mine", "--out", "run")
+    assert refused.code == 2 and said in refused.err
+    assert not Path("run/trials.jsonl").exists()

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
+
+from unrot.core.errors import InputError
 
 TaskKind = Literal[
     "lookup",  # the question names the passages that it needs, so retrieval can find them
@@ -13,6 +15,7 @@ TaskKind = Literal[
     "chat",  # the context is a conversation
     "agent",  # the context is a conversation with tools
 ]
+Measures = Literal["correctness", "agreement"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +25,13 @@ class Traits:
     reads_questions: bool = False  # whether its items come from --questions
     reads_traffic: bool = False  # or from --traffic
     # "agreement" where the gold is the model's own reply, which can be wrong.
-    measures: Literal["correctness", "agreement"] = "correctness"
+    measures: Measures = "correctness"
+
+    def __post_init__(self) -> None:
+        # Every row stores these, and a run with an unknown value could not be read back.
+        for value, known in ((self.kind, TaskKind), (self.measures, Measures)):
+            if value not in get_args(known):
+                raise InputError(f"Traits: {value!r} is not one of {', '.join(get_args(known))}.")
 
 
 def traits_of_old_rows(task: str) -> Traits:

@@ -10,6 +10,7 @@ from unrot.core.errors import InputError, explain_invalid
 from unrot.core.registry import Registry
 from unrot.core.specs import parse_options
 from unrot.core.task import Inputs, Task
+from unrot.core.traits import Traits
 
 _BUILT_IN = {
     "questions": "unrot.tasks.questions.task:Questions",
@@ -109,6 +110,8 @@ def open_task(
 ) -> Task:
     name, listed = split_task_spec(spec) if isinstance(spec, str) else (spec.name, {})
     kind = task_class(name) if isinstance(spec, str) else spec
+    if not isinstance(kind.traits, Traits):
+        raise InputError(f'task {name}: write its traits as in: traits = Traits("aggregation")')
     try:
         task = kind.model_validate({**listed, **(options or {})})
     except ValidationError as error:
