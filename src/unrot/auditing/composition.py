@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, deque
 
-from unrot.core.tokens import OFFLINE
-from unrot.dialects.messages import FRAMING
+from unrot.core.tokens import FRAMING, OFFLINE
 from unrot.traffic.events import REWIND_REACH, Input, ModelResponse
 
 _COUNTED_WHOLE = 200_000  # characters; a longer text is sampled

@@ -9,12 +9,13 @@ from typing import Literal
 from unrot.conversation import tools
 from unrot.conversation.archive import Archived
 from unrot.conversation.briefing import HEADER, HEADER_REF, SUMMARY_SHARE, Briefing, Line
+from unrot.conversation.callbacks import Steps
 from unrot.conversation.entry import Entry
 from unrot.conversation.excerpts import brief, opening
 from unrot.conversation.quotes import without_invented_quotes
 from unrot.conversation.records import Removed
 from unrot.conversation.refs import ref_of
-from unrot.conversation.summary import Summarizing, summarize
+from unrot.conversation.summary import summarize
 from unrot.conversation.values import Value, values_in
 from unrot.conversation.view import View
 from unrot.core.tokens import OFFLINE
@@ -33,7 +34,7 @@ def briefing_room(view: View) -> int:
     return min(int(view.room() * view.info.settings.target * 0.6), _MOST_BRIEFING)
 
 
-def fold(view: View, cut: int, remedy: Literal["summarize", "restart"]) -> Summarizing[None]:
+def fold(view: View, cut: int, remedy: Literal["summarize", "restart"]) -> Steps[None]:
     """Replace the entries before `cut` by the briefing."""
     before, room = view.size(), briefing_room(view)
     superseded, old = view.superseded, view.entries[:cut]
@@ -177,13 +178,15 @@ def _note_work(view: View, entry: Entry, room: int) -> None:
             briefing.lines.append(Line("steps", f"{call}: {outcome}", entry.order))
 
 
-def _update_summary(view: View, turns: list[Entry], tokens: int) -> Summarizing[str]:
+def _update_summary(view: View, turns: list[Entry], tokens: int) -> Steps[str]:
     info = view.info
-    if not (info.has_summarizer and turns) or tokens < _LEAST_SUMMARY:
+    if not (info.summarizer and turns) or tokens < _LEAST_SUMMARY:
         return ""
     window = min(info.settings.summary_window, info.limit)
     so_far = view.briefing.text_of("summary")
-    summary, failures = yield from summarize(so_far, turns, tokens, window, view.archive)
+    summary, failures = yield from summarize(
+        info.summarizer, so_far, turns, tokens, window, view.archive
+    )
     users = " ".join([entry.user_words for entry in turns])
     results = [slot.result.text for entry in turns for slot in entry.slots]
     all_text = " ".join([*(entry.archived().text for entry in turns), *results])

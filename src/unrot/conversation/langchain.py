@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Sequence
-from functools import cache
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from unrot.conversation.callbacks import Steps, finish, finish_async
@@ -19,26 +18,17 @@ try:
     from langchain_core.messages import (
         AIMessage,
         BaseMessage,
-        HumanMessage,
-        SystemMessage,
-        ToolMessage,
         convert_to_messages,
         message_to_dict,
         messages_from_dict,
     )
     from langchain_core.utils.function_calling import convert_to_openai_tool
+
+    from unrot.dialects.langchain import answered_calls, as_chat, with_edits
 except ImportError as error:
     raise missing_extra("The LangChain middleware", "langchain") from error
 
 __all__ = ["Middleware"]
-
-_ROLES = {
-    HumanMessage: "user",
-    AIMessage: "assistant",
-    ToolMessage: "tool",
-    SystemMessage: "system",
-}
-_CALL_BLOCKS = ("tool_use", "tool_call", "function_call")  # they repeat `tool_calls`
 
 
 class Middleware(AgentMiddleware):
@@ -100,10 +90,9 @@ class _Turn:
 
     def __init__(self, request: ModelRequest) -> None:
         self._request, model = request, request.model
-        given: list[Any] = request.messages
-        answered = {m.tool_call_id for m in given if _role_of(m.__class__) == "tool"}
+        given, answered = request.messages, answered_calls(request.messages)
         self.messages = [
-            {**_as_chat(message, answered), "place": place} for place, message in enumerate(given)
+            {**as_chat(message, answered), "place": place} for place, message in enumerate(given)
         ]
         schemas = [t if isinstance(t, dict) else convert_to_openai_tool(t) for t in request.tools]
         self._tools = {id(s): tool for s, tool in zip(schemas, request.tools, strict=True)}
@@ -133,55 +122,12 @@ class _Turn:
             [source] = messages_from_dict([shown["source"]])
         else:
             return convert_to_messages([shown])[0]
-        content = shown["content"]
-        if isinstance(source, AIMessage) and isinstance(content, list):
-            if any(map(_is_signed, content)):
-                return source
-            content = [block for block in source.content if not _is_signed(block)] or content
-        return source.model_copy(update={"content": content})
+        return with_edits(source, shown)
 
 
 def _reply(response: ModelResponse, prepared: Prepared) -> list[Json]:
     """In full, since an exchange with the manager's tools is not kept in the agent's state."""
     said = [message for message in response.result if isinstance(message, AIMessage)]
     if not any(prepared.owns(call["name"]) for m in said for call in m.tool_calls):
-        return [_as_chat(message, set()) for message in said]
-    return [{**_as_chat(message, set()), "source": message_to_dict(message)} for message in said]
-
-
-def _as_chat(message: Any, answered: set[str]) -> Json:
-    """Runs on every message of every turn, so it avoids pydantic's slow `isinstance`."""
-    role = _role_of(message.__class__)
-    if role == "tool":
-        return {"role": role, "tool_call_id": message.tool_call_id, "content": message.content}
-    if role != "assistant":
-        return {"role": role or getattr(message, "role", message.type), "content": message.content}
-    unparsed = [call for call in message.invalid_tool_calls if call["id"] in answered]
-    calls = [
-        {"id": call["id"], "function": {"name": call["name"] or "", "arguments": call["args"]}}
-        for call in (*message.tool_calls, *unparsed)
-    ]
-    content = message.content if isinstance(message.content, str) else _blocks(message.content)
-    return {"role": "assistant", "content": content, "tool_calls": calls}
-
-
-@cache
-def _role_of(kind: type) -> str | None:
-    return next((role for base, role in _ROLES.items() if issubclass(kind, base)), None)
-
-
-def _blocks(content: Sequence[Any]) -> list[Any]:
-    kept = [b for b in content if isinstance(b, str) or b.get("type") not in _CALL_BLOCKS]
-    return [
-        {"type": "thinking", "thinking": block.get("reasoning", ""), **block["extras"]}
-        if _is_signed(block) and block["type"] == "reasoning"
-        else block
-        for block in kept
-    ]
-
-
-def _is_signed(block: Any) -> bool:
-    """Anthropic's thinking, as it comes or as one of LangChain's standard blocks."""
-    kind = block.get("type") if isinstance(block, dict) else None
-    is_standard = kind == "reasoning" and "signature" in block.get("extras", {})
-    return is_standard or kind in ("thinking", "redacted_thinking")
+        return [as_chat(message, set()) for message in said]
+    return [{**as_chat(message, set()), "source": message_to_dict(message)} for message in said]

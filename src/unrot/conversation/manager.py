@@ -25,8 +25,10 @@ from unrot.conversation.records import Health
 from unrot.conversation.replay import Replay
 from unrot.conversation.request import ManagedRequest, RequestOptions, read_request
 from unrot.conversation.settings import Settings
-from unrot.conversation.summary import Summarizing
 from unrot.core.errors import InputError, explain_invalid
+from unrot.core.request import Message
+from unrot.core.tokens import TOKENS_TO_OPEN_REPLY
+from unrot.dialects import CHAT
 from unrot.dialects.media import IMAGE_TOKENS
 
 _LEAST_PAGE = 80
@@ -56,7 +58,7 @@ class Manager:
         memory_mb: float = 256,
         **options: Any,
     ) -> None:
-        self.settings = read_settings(options)
+        self.settings = _read_settings(options)
         self.pins = [pins] if isinstance(pins, str) else list(pins)
         if not all(isinstance(pin, str) and pin.strip() for pin in self.pins):
             raise InputError("Each pin is the text of a rule, as a string.")
@@ -85,7 +87,7 @@ class Manager:
         if self._notes is None:
             raise InputError("resume() needs a notes file: Manager(notes=PATH).")
         text = read_notes(self._notes)
-        return [{"role": "user", "content": text}] if text.strip() else []
+        return CHAT.write_message(Message("user", text)) if text.strip() else []
 
     def forget(self, conversation: str, caller: str | None = None) -> None:
         """Erase the conversation with this id wherever it is kept, for one caller or all."""
@@ -99,7 +101,8 @@ class Manager:
     ) -> Steps[Prepared]:
         """`prepare` as steps. A `dry` run changes no state and asks for no summary."""
         own = (tools.NOTES,) * bool(self._notes) + (tools.DELEGATE,) * bool(self._subagent)
-        request = read_request(messages, options, self.settings, own, self._summarizer is not None)
+        summarizer = _no_summary if dry and self._summarizer else self._summarizer
+        request = read_request(messages, options, self.settings, own, summarizer)
         return self._prepare(replace(request, dry=dry), None)
 
     def _prepare(
@@ -120,15 +123,15 @@ class Manager:
         logged, unknown_files = len(view.log), replay.unknown_files
         view.set_info(request.info)
         pins = [pin for pin in self.pins if not any(pin in text for text in request.system_texts)]
-        yield from self._summarizing(replay.take(history, new, pins), request.dry)
+        yield from replay.take(history, new, pins)
         if request.new_task:
             view.archive.put([Archived(f"task:{replay.digest}", "task", "")])
-        yield from self._summarizing(replay.step(), request.dry)
+        yield from replay.step()
         point = replay.exchanges.point(replay.digest)
         if private is None:
             has_id = bool(request.owner.conversation)
             point.note_request(has_id=has_id, may_delegate=self._subagent is not None)
-        yield from self._summarizing(replay.put_back(private or ()), request.dry)
+        yield from replay.put_back(private or ())
         replay.exchanges.is_unfinished = bool(private)
         prepared, idle = self._result(replay, request, logged, point, private), replay.idle_batches
         view.reused, has_unknown = prepared.health.tokens, replay.unknown_files > unknown_files
@@ -148,17 +151,6 @@ class Manager:
                 prepared,
             )
         return prepared
-
-    def _summarizing(self, work: Summarizing[None], dry: bool) -> Steps[None]:
-        try:
-            prompt = next(work)
-            while self._summarizer:
-                reply = "" if dry else (yield self._summarizer, prompt, True)
-                if not isinstance(reply, str | None):
-                    raise InputError(f"The summarizer returned a {type(reply).__name__}, not text.")
-                prompt = work.send(reply or "")
-        except StopIteration:
-            pass
 
     def _result(
         self,
@@ -191,6 +183,7 @@ class Manager:
         )
         measured = settings.effective_length and settings.effective_length / settings.token_ratio
         note = f"{info.note} {_UNKNOWN_SIZE}" if replay.unknown_files else info.note
+        around = info.system_tokens + sum(info.tools.sizes) + TOKENS_TO_OPEN_REPLY
         return Prepared(
             messages=[*request.head, *view.render(request.history)],
             tools=view.tool_schemas() if request.has_tools else None,
@@ -198,7 +191,7 @@ class Manager:
             events=tuple(view.log[logged:]),
             log=tuple(view.log),
             batches=view.batches,
-            unmanaged_tokens=info.system_tokens + sum(info.tools.sizes) + replay.full_tokens + 3,
+            unmanaged_tokens=around + replay.full_tokens,
             reused_tokens=view.reused,
             _context=context,
         )
@@ -218,7 +211,11 @@ class Manager:
             self._pool.put(request.owner, replay)
 
 
-def read_settings(options: Mapping[str, Any]) -> Settings:
+def _no_summary(prompt: str) -> str:
+    return ""
+
+
+def _read_settings(options: Mapping[str, Any]) -> Settings:
     try:
         settings = Settings(**options)
     except ValidationError as error:

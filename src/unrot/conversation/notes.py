@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
+from unrot.conversation.callbacks import finish
 from unrot.conversation.folding import briefing_room, fold, rewrite_briefing
 from unrot.conversation.view import View
 from unrot.core.errors import InputError
@@ -15,9 +16,9 @@ from unrot.core.tokens import OFFLINE
 def save_notes(path: Path, view: View, notes: str = "") -> None:
     """`notes` are the assistant's own, which the view does not hold yet."""
     view = view.copy()
-    view.info = replace(view.info, has_summarizer=False)
+    view.info = replace(view.info, summarizer=None)
     room, order = briefing_room(view), view.entries[-1].order if view.entries else 0
-    next(fold(view, len(view.entries), "restart"), None)  # with no summariser, it never yields
+    finish(fold(view, len(view.entries), "restart"))
     if notes:
         view.briefing.replace("notes", notes, order)
         rewrite_briefing(view, room + 2 * OFFLINE.count(notes))

@@ -15,8 +15,8 @@ from unrot.conversation.reading import read_message
 from unrot.conversation.records import Event, Health
 from unrot.conversation.search import ArchiveSearch
 from unrot.core.errors import ContextOverflow, InputError, UnrotError
-from unrot.core.request import ToolCall
-from unrot.dialects import DIALECTS
+from unrot.core.request import Message, ToolCall
+from unrot.dialects import CHAT, DIALECTS
 from unrot.dialects.wire import Json, as_json
 
 _NOT_RUN = "Not run yet. Call it again if you still need it."
@@ -75,7 +75,8 @@ class Prepared:
     def handoff(self, task: str) -> list[Any]:
         """A clean context for a sub-agent: the system messages, the pins and the task."""
         pinned = Briefing(self._context.pins()).body()
-        return [*self._context.system, {"role": "user", "content": f"{pinned}\n\n{task}".lstrip()}]
+        asked = Message("user", f"{pinned}\n\n{task}".lstrip())
+        return [*self._context.system, *CHAT.write_message(asked)]
 
     def owns(self, tool: str) -> bool:
         """Whether the manager answers calls to this tool."""

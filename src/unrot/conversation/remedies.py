@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from unrot.conversation.briefing import Briefing
+from unrot.conversation.callbacks import Steps
 from unrot.conversation.folding import briefing_room, fold, retire_task, rewrite_briefing
 from unrot.conversation.records import Removed
 from unrot.conversation.results import STUB_TOKENS, clear, finished, squeeze_newest
-from unrot.conversation.summary import Summarizing
 from unrot.conversation.view import View
 from unrot.core.tokens import OFFLINE
 
@@ -18,7 +18,7 @@ _CACHE_WRITE_PRICE = 1.25
 _START_RECACHED = 0.3
 
 
-def run_batch(view: View, *, new_task: bool) -> Summarizing[None]:
+def run_batch(view: View, *, new_task: bool) -> Steps[None]:
     remedies, limit = view.info.settings.remedies, view.info.limit
     view.begin_editing()
     view.carrying_cost = 0
@@ -68,7 +68,7 @@ def _cut_for(view: View, tokens: int) -> int:
     return cut
 
 
-def _last_resorts(view: View) -> Summarizing[None]:
+def _last_resorts(view: View) -> Steps[None]:
     """The newest turn is itself too long."""
     remedies, limit = view.info.settings.remedies, view.info.limit
     if "clear" in remedies:

@@ -12,6 +12,7 @@ from typing import Any
 
 from unrot.conversation import tools
 from unrot.conversation.archive import Archive
+from unrot.conversation.callbacks import Steps
 from unrot.conversation.entry import Entry, ShownResult
 from unrot.conversation.exchanges import Exchanges, Round
 from unrot.conversation.folding import adopt_briefing, fold
@@ -27,7 +28,6 @@ from unrot.conversation.remedies import (
 )
 from unrot.conversation.request_info import RequestInfo
 from unrot.conversation.results import cap_newest, refs_behind
-from unrot.conversation.summary import Summarizing
 from unrot.conversation.view import ACKNOWLEDGEMENT, View
 from unrot.core.request import ToolCall
 from unrot.dialects import Parsed, parse
@@ -80,9 +80,7 @@ class Replay:
         waiting = [] if self._has_items else [call.id for call in self._open_calls]
         return read_messages(history[len(self.seen) :], len(self.seen) + offset, waiting)
 
-    def take(
-        self, history: Sequence[Any], new: list[Parsed], pins: Sequence[str]
-    ) -> Summarizing[None]:
+    def take(self, history: Sequence[Any], new: list[Parsed], pins: Sequence[str]) -> Steps[None]:
         view = self.view
         if not self.seen and new:
             new = new[self._begin(history, new, pins) :]
@@ -99,14 +97,14 @@ class Replay:
             self.seen.append(snapshot(history[len(self.seen)]))
             view.at = len(self.seen)
 
-    def step(self, *, is_latest: bool = True, edits: bool = True) -> Summarizing[None]:
+    def step(self, *, is_latest: bool = True, edits: bool = True) -> Steps[None]:
         """Make the edits due before a model call, then put back any exchange with our own tools."""
         if edits:
             yield from self._edit(is_latest)
         while messages := self.exchanges.point(self.digest).shared_round():
             yield from self.put_back([messages])
 
-    def put_back(self, rounds: Sequence[Round]) -> Summarizing[None]:
+    def put_back(self, rounds: Sequence[Round]) -> Steps[None]:
         for messages in rounds:
             self.exchanges.has_any = True
             for message in messages:
@@ -217,7 +215,7 @@ class Replay:
             if not view.hidden_tools or view.hidden_tools.intersection(matches[:1]):
                 self._wanted_tools = matches
 
-    def _edit(self, is_latest: bool) -> Summarizing[None]:
+    def _edit(self, is_latest: bool) -> Steps[None]:
         view = self.view
         if not view.entries:
             return

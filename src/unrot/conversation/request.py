@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import Any, TypedDict, get_args
 
 from unrot.conversation.archive import Owner
+from unrot.conversation.callbacks import Callback
 from unrot.conversation.refs import ref_of
 from unrot.conversation.request_info import RequestInfo, read_system, thinking_rule
 from unrot.conversation.settings import Settings
@@ -52,7 +53,7 @@ def read_request(
     options: RequestOptions,
     settings: Settings,
     permanent_tools: tuple[Tool, ...],
-    has_summarizer: bool,
+    summarizer: Callback | None,
 ) -> ManagedRequest:
     if unknown := options.keys() - (known := RequestOptions.__annotations__).keys():
         raise InputError(f"Unknown {min(unknown)!r}. Pass {', '.join(known)}.")
@@ -78,7 +79,7 @@ def read_request(
         tools=toolset,
         permanent_tools=permanent_tools,
         thinking=thinking_rule(settings, options.get("model")),
-        has_summarizer=has_summarizer,
+        summarizer=summarizer,
         offers_tools=offers_tools and has_tools,
         system_may_lead=bool(head) or not is_anthropic,
     )

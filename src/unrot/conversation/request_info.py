@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, Literal
 
+from unrot.conversation.callbacks import Callback
 from unrot.conversation.settings import Settings
-from unrot.conversation.tools import Toolset
+from unrot.conversation.tools import Toolset, count_repeated
 from unrot.core.errors import InputError
 from unrot.core.request import Tool
-from unrot.core.tokens import OFFLINE
+from unrot.core.tokens import FRAMING
 from unrot.dialects.content import read_content
-from unrot.dialects.messages import FRAMING
 from unrot.dialects.thinking import binds_thinking
 from unrot.dialects.wire import plain
 
@@ -28,7 +27,7 @@ class RequestInfo:
     tools: Toolset
     permanent_tools: tuple[Tool, ...]  # our own, offered from the first request on
     thinking: Thinking
-    has_summarizer: bool
+    summarizer: Callback | None
     offers_tools: bool
     system_may_lead: bool  # False where the API may refuse a system message as the first one
 
@@ -41,13 +40,10 @@ def thinking_rule(settings: Settings, model: str | None) -> Thinking:
 
 
 def read_system(content: Any) -> tuple[str, int]:
-    """Its text and its tokens. The same prompt comes with every request, so counts are kept."""
+    """Its text and its tokens."""
     if not isinstance(content, str | list | tuple | None):
         raise InputError("A system prompt is a string or a list of text blocks.")
     read = read_content(plain(content))
-    return read.text, sum(map(_count, [read.text, *read.unknown])) + read.media_tokens + FRAMING
-
-
-@lru_cache(maxsize=64)
-def _count(text: str) -> int:
-    return OFFLINE.count(text)
+    return read.text, sum(
+        map(count_repeated, [read.text, *read.unknown])
+    ) + read.media_tokens + FRAMING

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 from unrot.conversation.archive import Archive, Archived
+from unrot.conversation.callbacks import Callback, Steps
 from unrot.conversation.entry import Entry
 from unrot.conversation.excerpts import brief, opening, pages
 from unrot.conversation.refs import ref_of
-
-T = TypeVar("T")
-# Work that yields prompts for the summariser and is sent its replies, or "" for a failure. One
-# body of code thus serves plain and async callers.
-Summarizing = Generator[str, str, T]
+from unrot.core.errors import InputError
 
 _PROMPT = """\
 Summary so far:
@@ -32,8 +28,13 @@ _WORDS_PER_TOKEN = 0.6
 
 
 def summarize(
-    summary: str, entries: Sequence[Entry], tokens: int, window: int, archive: Archive
-) -> Summarizing[tuple[str, int]]:
+    summarizer: Callback,
+    summary: str,
+    entries: Sequence[Entry],
+    tokens: int,
+    window: int,
+    archive: Archive,
+) -> Steps[tuple[str, int]]:
     """The summary brought up to date, and the number of pieces that the summariser failed on."""
     tokens = min(tokens, window // 4)
     piece_size = max(window - 2 * tokens - _PROMPT_TOKENS, _LEAST_PIECE)
@@ -44,7 +45,10 @@ def summarize(
         # Replies are kept, failures too, so that a replay is free and gives the same prefix.
         ref = f"summary:{ref_of(prompt)}"
         if (written := archive.get(ref)) is None:
-            written = Archived(ref, "summary", (yield prompt))
+            reply = yield summarizer, prompt, True
+            if not isinstance(reply, str | None):
+                raise InputError(f"The summarizer returned a {type(reply).__name__}, not text.")
+            written = Archived(ref, "summary", reply or "")
             archive.put([written])
             written = archive.get(ref) or written  # another process may have been first
         if written.text.strip():

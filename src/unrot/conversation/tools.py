@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Collection, Sequence
 from functools import cache, cached_property, lru_cache
@@ -14,7 +13,7 @@ from unrot.core.request import Tool, ToolCall
 from unrot.core.tokens import OFFLINE
 from unrot.dialects import DIALECTS, Shape
 from unrot.dialects.base import shape_of_tools, tool_body
-from unrot.dialects.wire import Json, as_json, plain
+from unrot.dialects.wire import Json, as_json, decode, object_at, plain
 
 _MOST_FOUND = 3
 _WORD_JOIN = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -44,30 +43,19 @@ DELEGATE = _tool(
 OWN = {tool.name: tool for tool in (SEARCH, READ, FIND, NOTES, DELEGATE)}
 
 
-def schema_of(tool: Tool, shape: Shape) -> Json:
-    return DIALECTS[shape].write_tool(tool)
-
-
 def arguments_of(call: ToolCall) -> Json:
-    try:
-        arguments = json.loads(call.arguments)
-    except ValueError:
-        return {}
-    return arguments if isinstance(arguments, dict) else {}
+    return object_at(decode(call.arguments))
 
 
 @lru_cache(maxsize=1024)
-def _size(schema: str) -> int:
-    return OFFLINE.count(schema)
-
-
-def schema_size(schema: object) -> int:
-    return _size(as_json(schema))
+def count_repeated(text: str) -> int:
+    """For tool schemas and system prompts, which come again with every request."""
+    return OFFLINE.count(text)
 
 
 @cache
 def own_size(name: str, shape: Shape) -> int:
-    return schema_size(schema_of(OWN[name], shape))
+    return OFFLINE.count(as_json(DIALECTS[shape].write_tool(OWN[name])))
 
 
 class Toolset:
@@ -80,7 +68,7 @@ class Toolset:
                 raise InputError(f"tools[{number}] is not a tool schema. Give it as a dict.")
         bodies = [tool_body(schema) for schema in self.schemas]
         self.names: list[str] = [body.get("name", "") for body in bodies]
-        self.sizes = [schema_size(schema) for schema in self.schemas]
+        self.sizes = [count_repeated(as_json(schema)) for schema in self.schemas]
         self.shape = shape or shape_of_tools(self.schemas)
         # Tools that the provider runs have no description to match, so they always stay.
         self.descriptions = {

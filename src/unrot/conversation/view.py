@@ -15,16 +15,14 @@ from unrot.conversation.records import Action, Event, Removed
 from unrot.conversation.request_info import RequestInfo
 from unrot.conversation.search import ArchiveSearch
 from unrot.core.request import Message, Tool
-from unrot.core.tokens import OFFLINE
+from unrot.core.tokens import FRAMING, OFFLINE, TOKENS_TO_OPEN_REPLY
 from unrot.dialects import DIALECTS
 from unrot.dialects.edits import split_compaction
-from unrot.dialects.messages import FRAMING
 from unrot.dialects.wire import Json, plain
 
 # Some chat templates insist that the user and the assistant take turns.
 ACKNOWLEDGEMENT = "Noted."
 _ACKNOWLEDGEMENT_TOKENS = FRAMING + 3
-_TOKENS_TO_OPEN_REPLY = 3
 _BEFORE_COMPACTION = "[Earlier turns were compacted.]"
 _BEFORE_COMPACTION_TOKENS = FRAMING + 7
 
@@ -82,7 +80,7 @@ class View:
         given = self.info.tools
         pairs = zip(given.schemas, given.names, strict=True)
         offered = [schema for schema, name in pairs if name not in self.hidden_tools]
-        return offered + [tools.schema_of(tool, given.shape) for tool in self.own_tools()]
+        return offered + [DIALECTS[given.shape].write_tool(tool) for tool in self.own_tools()]
 
     def tool_tokens(self) -> int:
         given = self.info.tools
@@ -92,9 +90,12 @@ class View:
 
     def fixed(self) -> int:
         """Tokens that no remedy can free, with the room held for recalled passages."""
-        held = self.info.settings.recall * self.is_edited + _TOKENS_TO_OPEN_REPLY
+        held = self.info.settings.recall * self.is_edited + TOKENS_TO_OPEN_REPLY
         held += self.compaction_tokens + _BEFORE_COMPACTION_TOKENS * bool(self.compaction)
-        return self.info.system_tokens + self.tool_tokens() + held
+        return self._head_tokens() + held
+
+    def _head_tokens(self) -> int:
+        return self.info.system_tokens + self.tool_tokens()
 
     def compact_at(self, entry: Entry, tokens: int) -> None:
         """The provider reads nothing before its own summary, which `entry` holds."""
@@ -102,7 +103,7 @@ class View:
         self.entry_tokens = sum([each.tokens for each in self.kept_system])
         self.compaction, self.compaction_tokens = entry, tokens
         entry.base = max(entry.base - tokens, 0)
-        self.reused = min(self.reused, self.info.system_tokens + self.tool_tokens())
+        self.reused = min(self.reused, self._head_tokens())
 
     def size(self) -> int:
         return self.fixed() + self.briefing_tokens + self.entry_tokens
@@ -115,7 +116,7 @@ class View:
 
     def by_kind(self) -> dict[str, int]:
         system, results, recalled = self.info.system_tokens, 0, 0
-        turns = self.entry_tokens + self.briefing_tokens + _TOKENS_TO_OPEN_REPLY + system
+        turns = self.entry_tokens + self.briefing_tokens + TOKENS_TO_OPEN_REPLY + system
         for entry in (*self.kept_system, *self.entries):
             for slot in entry.slots:
                 results += slot.tokens
@@ -181,13 +182,13 @@ class View:
         self.briefing_text = text
         self.briefing_tokens = OFFLINE.count(text) + FRAMING + _ACKNOWLEDGEMENT_TOKENS
         self.first_change = 0
-        self.reused = min(self.reused, self.info.system_tokens + self.tool_tokens())
+        self.reused = min(self.reused, self._head_tokens())
 
     def changed(self, place: int) -> None:
         if self.first_change is None or place < self.first_change:
             self.first_change = place
             rest = sum([entry.tokens for entry in self.entries[place:]])
-            head = self.info.system_tokens + self.tool_tokens() + self.briefing_tokens
+            head = self._head_tokens() + self.briefing_tokens
             self.reused = min(self.reused, head + self.entry_tokens - rest)
 
     def tools_changed(self) -> None:

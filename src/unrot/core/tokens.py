@@ -10,8 +10,8 @@ from itertools import takewhile
 
 from unrot.core.request import Document, Message, Request
 
-_TOKENS_PER_MESSAGE = 4
-_TOKENS_TO_OPEN_REPLY = 3
+FRAMING = 4  # tokens around each message
+TOKENS_TO_OPEN_REPLY = 3
 
 
 class Tokenizer(ABC):
@@ -33,7 +33,7 @@ class Tokenizer(ABC):
         texts = [message.content for message in messages]
         texts += [call.name + call.arguments for m in messages for call in m.tool_calls]
         texts += [t.name + t.description + json.dumps(dict(t.parameters)) for t in request.tools]
-        framing = _TOKENS_PER_MESSAGE * len(messages) + _TOKENS_TO_OPEN_REPLY
+        framing = FRAMING * len(messages) + TOKENS_TO_OPEN_REPLY
         originals = [message.original for message in messages if message.original]
         texts += [text for original in originals for text in original.other_text]
         others = sum([original.other_tokens for original in originals])

@@ -10,9 +10,10 @@ from typing import Any, ClassVar, Literal
 from unrot.core.media import MediaSupport
 from unrot.core.reply import Reply, StopReason, Usage
 from unrot.core.request import Message, Original, Request, Tool
+from unrot.core.tokens import FRAMING
 from unrot.dialects.content import read_content
 from unrot.dialects.edits import beside_question
-from unrot.dialects.messages import FRAMING, Parsed, parse
+from unrot.dialects.messages import Parsed, parse
 from unrot.dialects.usage import read_usage
 from unrot.dialects.wire import Json, count_at, object_at, objects_at, plain, text_at
 
@@ -85,7 +86,7 @@ class Dialect(ABC):
 
     def write_messages(self, messages: Sequence[Message]) -> Json:
         """The fields of a request that hold them."""
-        return {self.turns: [item for message in messages for item in self.write_message(message)]}
+        return self.with_items({}, messages)
 
     def write_message(self, message: Message) -> list[Json]:
         original = message.original

@@ -11,11 +11,10 @@ from functools import cached_property
 from typing import Any
 
 from unrot.core.request import Role, ToolCall
-from unrot.core.tokens import OFFLINE
+from unrot.core.tokens import FRAMING, OFFLINE
 from unrot.dialects.content import Content, blocks_of, read_content
 from unrot.dialects.wire import Json, as_json, object_at, objects_at, text_at
 
-FRAMING = 4  # tokens around each message
 THINKING_BLOCKS = ("thinking", "redacted_thinking")
 ROLES: dict[str, Role] = {
     "system": "system", "developer": "system", "user": "user", "assistant": "assistant",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
-from unrot.dialects.wire import Json, decode, encode
+from unrot.dialects.wire import Json, decode, dig, encode, object_at
 
 _BLANK_LINE = re.compile(rb"(?:\r\n|\n|\r(?!\n))(?:\r\n|\n|\r(?=[^\n]))")
 _LINE_END = re.compile(r"\r\n|\n|\r")  # str.splitlines would also cut at U+2028 inside a string
@@ -23,8 +23,14 @@ class Event:
     @cached_property
     def data(self) -> Json:
         """Empty for a comment, for `[DONE]` and for anything else that is not a JSON object."""
-        value = decode(self.payload)
-        return value if isinstance(value, dict) else {}
+        return object_at(decode(self.payload))
+
+
+def error_in(event: Json) -> Json | None:
+    """The error in a 200's body or in one event of its stream, without the rest of the reply."""
+    if error := event.get("error") or dig(event, "response", "error"):
+        return {"error": error}
+    return {"error": event} if "error" in (event.get("type"), event.get("object")) else None
 
 
 def write_event(data: Json) -> bytes:

@@ -16,7 +16,7 @@ from unrot.core.errors import (
     UnrotError,
 )
 from unrot.core.overflow import OVERFLOW, overflow_error
-from unrot.dialects.wire import Json, count_at, decode, dig, text_at
+from unrot.dialects.wire import count_at, decode, dig, text_at
 from unrot.models.wire import Response
 
 _LONGEST_BODY = 20_000  # some servers echo the whole prompt
@@ -123,13 +123,6 @@ class FaultReader:
             words = html.unescape(re.sub(r"<[^<>]*>", " ", words))
         words = " ".join("".join(c if c.isprintable() else " " for c in words).split())
         return self.redact(words)[:_LONGEST_MESSAGE] or "(nothing)"
-
-
-def error_in(event: Json) -> Json | None:
-    """The error in a 200's body or in one event of its stream, without the rest of the reply."""
-    if error := event.get("error") or dig(event, "response", "error"):
-        return {"error": error}
-    return {"error": event} if "error" in (event.get("type"), event.get("object")) else None
 
 
 def _inner_status(body: str) -> int:

@@ -21,11 +21,12 @@ from unrot.core.reasoning import visible_text
 from unrot.core.reply import Reply, Usage
 from unrot.core.request import Message, Request
 from unrot.dialects import stream_events
+from unrot.dialects.sse import error_in
 from unrot.dialects.usage import filled_the_window, names_its_tier
 from unrot.dialects.wire import Json, broken_reply, decode
 from unrot.models.discovery import Server
 from unrot.models.endpoint import Endpoint, first_variable, redact
-from unrot.models.faults import FaultReader, Rejected, error_in
+from unrot.models.faults import FaultReader, Rejected
 from unrot.models.params import Params
 from unrot.models.prices import Listing, find_listing, seller_at
 from unrot.models.wire import Response

@@ -10,6 +10,7 @@ from typing import Any
 from unrot.core.errors import InputError, UnrotError
 from unrot.core.reply import Edit, Model, Passage, Reply, Strategy, as_shipped, kept_passages
 from unrot.core.request import ANSWER, Request
+from unrot.dialects import CHAT
 from unrot.strategies import Chain, Rewrite, parse_strategy
 
 _NOT_YET_ASKED = "\0not yet asked\0"
@@ -38,7 +39,7 @@ class Prepared:
     @property
     def messages(self) -> list[Any]:
         """For a chat API: the system prompt, if there is one, then the user's message."""
-        return [{"role": m.role, "content": m.content} for m in self.request.render()]
+        return CHAT.items(CHAT.write_messages(self.request.render()))
 
     @property
     def prompt(self) -> str:

@@ -12,13 +12,14 @@ from unrot.conversation.view import ACKNOWLEDGEMENT
 from unrot.core.errors import InputError
 from unrot.core.reply import Model, Reply, Strategy
 from unrot.core.request import Message, Request
-from unrot.dialects import Dialect
+from unrot.dialects import CHAT, Dialect
 from unrot.dialects.base import chosen_tools, tool_name
 from unrot.dialects.responses import declares_tools, with_declared
 from unrot.dialects.splice import splice_for
 from unrot.dialects.wire import Json
 from unrot.strategies.manage import Manage
 
+_OUR_TURN = Message("assistant", ACKNOWLEDGEMENT)
 # One manager serves many calls, and each has its own client, model and headers.
 _calling: ContextVar[Model | None] = ContextVar("calling", default=None)
 
@@ -58,8 +59,7 @@ def managed_body(dialect: Dialect, body: Json, prepared: Prepared) -> Json:
     changes: Json = {}
     if prepared.messages != dialect.items(body):
         # A caller may hand our own turn back, without the fields that its server wants.
-        bare = {"role": "assistant", "content": ACKNOWLEDGEMENT}
-        [whole] = dialect.write_message(Message("assistant", ACKNOWLEDGEMENT))
+        [bare], [whole] = CHAT.write_message(_OUR_TURN), dialect.write_message(_OUR_TURN)
         items = [whole if item == bare else item for item in prepared.messages]
         if prepared.has_lookups:
             items = splice_for(dialect, [*filter(prepared.owns, OWN)]).without_repeats(items)

@@ -7,14 +7,15 @@ import inspect
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, ExitStack
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 from unrot.conversation.callbacks import finish, finish_async
 from unrot.core.errors import InputError
 from unrot.core.sync import run_sync
 from unrot.dialects import Dialect
-from unrot.dialects.splice import splice_for
-from unrot.dialects.wire import Json, decode, plain
+from unrot.dialects.usage import add_usage
+from unrot.dialects.wire import Json, decode, object_at, plain
 from unrot.policy.exchange import Exchange
 from unrot.policy.records import recorded
 from unrot.policy.runtime import Runtime
@@ -140,10 +141,8 @@ class SdkCall:
         if self.exchange.thinking.prefix:
             self.exchange.thinking.note(_json_of(response))
         if len(self._replies) > 1 and (usage := getattr(response, "usage", None)):
-            splice = splice_for(self._method.dialect, self.exchange.own_tools)
-            for reply in self._replies[:-1]:
-                splice.next_round(reply)
-            response.usage = type(usage).construct(**splice.whole(self._replies[-1])["usage"])
+            total = reduce(add_usage, [object_at(reply, "usage") for reply in self._replies])
+            response.usage = type(usage).construct(**total)
         return recorded(response, self.exchange)
 
 
@@ -161,8 +160,7 @@ class _Sender:
 
 def _json_of(response: Any) -> Json:
     raw = getattr(response, "http_response", None)
-    body = plain(response) if raw is None else decode(raw.content)
-    return body if isinstance(body, dict) else {}
+    return object_at(plain(response) if raw is None else decode(raw.content))
 
 
 def _credential(client: Any, body: Json) -> str:

@@ -8,11 +8,10 @@ from typing import Any
 
 from unrot.core.reply import Usage
 from unrot.core.request import Role, ToolCall
-from unrot.core.tokens import OFFLINE
+from unrot.core.tokens import FRAMING, OFFLINE
 from unrot.dialects import Parsed, Result, parse
 from unrot.dialects.content import Content, read_content
 from unrot.dialects.logged import provider_usage
-from unrot.dialects.messages import FRAMING
 from unrot.dialects.wire import Json, arguments_text, object_at
 from unrot.traffic.events import Input, InputKind, ModelResponse, Thread, ToolUse
 from unrot.traffic.fields import label

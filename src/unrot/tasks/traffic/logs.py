@@ -17,9 +17,8 @@ from unrot.core.imports import import_object
 from unrot.core.media import MEDIA_NOTE, without_media
 from unrot.core.request import Message, Request, Tool
 from unrot.core.task import Inputs, Task, TrafficSource
-from unrot.core.tokens import Tokenizer
+from unrot.core.tokens import FRAMING, Tokenizer
 from unrot.core.wording import Housekeeping, count
-from unrot.dialects.messages import FRAMING
 from unrot.dialects.wire import decode
 from unrot.formats.text import Decoder, read_text
 from unrot.traffic.conversations import Conversation, sample_logs
