@@ -6,8 +6,7 @@ import warnings
 
 
 def main() -> None:
-    # The default rescans the SDKs' thousands of classes over and over.
-    gc.set_threshold(50_000, 50)
+    _spare_imports_from_collection()
     from unrot.cli.app import app
     from unrot.cli.output import warn
 
@@ -19,4 +18,18 @@ def main() -> None:
     try:
         app(prog_name="unrot")
     finally:
-        gc.freeze()  # nor need they be scanned on the way out
+        gc.freeze()  # nothing need be collected on the way out
+
+
+def _spare_imports_from_collection() -> None:
+    """The SDKs define thousands of classes that live to the end, so scanning them is wasted."""
+    modules = 0
+
+    def freeze_after_imports(phase: str, _: object) -> None:
+        nonlocal modules
+        if phase == "start" and len(sys.modules) > modules:
+            modules = len(sys.modules)
+            gc.freeze()
+
+    gc.set_threshold(50_000)
+    gc.callbacks.append(freeze_after_imports)
