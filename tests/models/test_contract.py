@@ -21,7 +21,7 @@ from unrot.core.errors import (
     UnrotError,
 )
 from unrot.core.request import Document, Message, Request, Tool, ToolCall
-from unrot.models.wire import Response
+from unrot.models.connection import Response
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:cohere")
 

@@ -15,7 +15,7 @@ from unrot.core.errors import (
     UnrotError,
 )
 from unrot.models import open_model
-from unrot.models.wire import Response
+from unrot.models.connection import Response
 
 
 def fault(status, error, headers=None):

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 from unrot.core.trial import Setup
 from unrot.experiment.cells import Arm
-from unrot.experiment.runner import Done
+from unrot.experiment.ledger import Done
 from unrot.tasks.needles.needle import Needle
 from unrot.tuning.contest import Candidate, Contest, Schedule
 

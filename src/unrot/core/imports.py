@@ -64,6 +64,11 @@ def source_digest(code: Any) -> str:
     return hashlib.sha256(source).hexdigest()[:16]
 
 
+def is_users_own(code: Any) -> bool:
+    """Whether a class or a function was defined outside unrot."""
+    return not code.__module__.startswith("unrot.")
+
+
 def _import_module(name: str) -> ModuleType:
     _search(Path.cwd())
     importlib.invalidate_caches()

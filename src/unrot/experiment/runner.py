@@ -16,8 +16,6 @@ from unrot.experiment.ledger import Done, Ledger, done_of
 from unrot.experiment.store import Store
 from unrot.experiment.trials import TrialMaker
 
-__all__ = ["Done", "Ledger", "Progress", "Runner"]
-
 _SECONDS_TO_FINISH = 3.0
 _MOST_EMPTY = 20  # a run stops if this many replies come back empty before any is scored
 

@@ -13,10 +13,10 @@ from unrot.core.errors import InputError, ProviderUnusable, missing_extra
 from unrot.core.request import Request
 from unrot.dialects.wire import Json
 from unrot.models.anthropic_messages import AnthropicMessages
+from unrot.models.connection import Response
 from unrot.models.discovery import Server
 from unrot.models.endpoint import Endpoint, first_variable
 from unrot.models.gemini import Gemini
-from unrot.models.wire import Response
 
 _OTHER_MAKERS = re.compile(r"\b(?:amazon|meta|mistral|openai|cohere|qwen|deepseek|google)\.")
 _PROJECT = ("ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_CLOUD_PROJECT")

@@ -20,10 +20,10 @@ from unrot.dialects.wire import (
     dig,
     encode,
 )
+from unrot.models.connection import Response, tls_context
 from unrot.models.discovery import Server
 from unrot.models.endpoint import Endpoint
-from unrot.models.hosted import NO_KEY, HostedModel, tls_context
-from unrot.models.wire import Response
+from unrot.models.hosted import NO_KEY, HostedModel
 
 if TYPE_CHECKING:
     import httpx

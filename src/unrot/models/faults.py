@@ -17,7 +17,7 @@ from unrot.core.errors import (
 )
 from unrot.core.overflow import OVERFLOW, overflow_error
 from unrot.dialects.wire import count_at, decode, dig, text_at
-from unrot.models.wire import Response
+from unrot.models.connection import Response
 
 _LONGEST_BODY = 20_000  # some servers echo the whole prompt
 _LONGEST_MESSAGE = 400

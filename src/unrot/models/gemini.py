@@ -20,11 +20,11 @@ from unrot.dialects.wire import (
     count_at,
     object_at,
 )
+from unrot.models.connection import Response, response_of, tls_context
 from unrot.models.discovery import Server
 from unrot.models.endpoint import Endpoint
-from unrot.models.hosted import NO_KEY, HostedModel, response_of, tls_context
+from unrot.models.hosted import NO_KEY, HostedModel
 from unrot.models.params import GEMINI_3_OR_LATER, take_group
-from unrot.models.wire import Response
 
 # Every other parameter belongs in the generation config.
 _TOP_LEVEL = ("safetySettings", "toolConfig", "cachedContent", "serviceTier", "tools", "labels")

@@ -5,11 +5,10 @@ from __future__ import annotations
 import asyncio
 import json
 import re
-import ssl
 from abc import abstractmethod
 from collections.abc import Awaitable
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, ClassVar
 
 import httpx2
@@ -24,16 +23,15 @@ from unrot.dialects import stream_events
 from unrot.dialects.sse import error_in
 from unrot.dialects.usage import filled_the_window, names_its_tier
 from unrot.dialects.wire import Json, broken_reply, decode
+from unrot.models.connection import Response, network_error, new_client
 from unrot.models.discovery import Server
 from unrot.models.endpoint import Endpoint, first_variable, redact
 from unrot.models.faults import FaultReader, Rejected
 from unrot.models.params import Params
 from unrot.models.prices import Listing, find_listing, seller_at
-from unrot.models.wire import Response
 
 REASONING_ROOM = 8_000
 NO_KEY = "no-key-needed"  # the SDKs insist on one
-_CONNECT_SECONDS = 10.0
 _DISCOVERY_SECONDS = 3.0
 
 
@@ -172,7 +170,7 @@ class HostedModel(Backend):
                 f"{self._faults.key_variable} holds a character that no key has. Paste it again."
             )
         # Connections belong to one event loop, and a notebook's cells may each bring their own.
-        self._http = self._new_client(self.options.timeout)
+        self._http = new_client(self.endpoint, self.options.timeout)
         self.connect(self._http)
         self._loop = asyncio.get_running_loop()
 
@@ -255,7 +253,7 @@ class HostedModel(Backend):
     ) -> Any:
         """For discovery: a route's JSON, or None for any failure."""
         try:
-            async with asyncio.timeout(_DISCOVERY_SECONDS), self._new_client(None) as http:
+            async with asyncio.timeout(_DISCOVERY_SECONDS), new_client(self.endpoint, None) as http:
                 response = await http.request(
                     "GET" if body is None else "POST",
                     url,
@@ -277,24 +275,13 @@ class HostedModel(Backend):
             lambda text: redact(text, secrets),
         )
 
-    def _new_client(self, timeout: float | None) -> httpx2.AsyncClient:
-        # No certificate is ever checked for these, so none is loaded.
-        is_plain = self.endpoint.is_loopback and self.endpoint.url.startswith("http:")
-        return httpx2.AsyncClient(
-            timeout=httpx2.Timeout(timeout, connect=_CONNECT_SECONDS),
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=256),
-            follow_redirects=False,
-            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if is_plain else tls_context(),
-            trust_env=not self.endpoint.is_loopback,  # this machine is never behind a proxy
-        )
-
     async def _attempt(self, sending: Awaitable[Response]) -> Response:
         try:
             # One deadline for the whole call, since keep-alive bytes defeat a read time-out.
             async with asyncio.timeout(self.options.timeout):
                 return await sending
         except Exception as error:
-            cause = _transport_cause(error)
+            cause = network_error(error)
             if cause is None:
                 raise
         where, detail = self._faults.where, self._faults.quote(str(cause) or type(cause).__name__)
@@ -308,20 +295,3 @@ class HostedModel(Backend):
     def _make_room_for_reasoning(self) -> None:
         if not self.params.cap:
             self.reasoning_room = min(REASONING_ROOM, (self.window or 10**9) // 4)
-
-
-@cache
-def tls_context() -> ssl.SSLContext:
-    """Loading the certificates takes up to 0.1 s, which each new client would otherwise pay."""
-    return httpx2.create_ssl_context()
-
-
-def response_of(response: httpx2.Response) -> Response:
-    return Response(response.status_code, response.text, dict(response.headers))
-
-
-def _transport_cause(error: BaseException | None) -> BaseException | None:
-    """The network's own error, which the SDKs wrap."""
-    while error and not isinstance(error, httpx2.RequestError | OSError):
-        error = error.__cause__
-    return error

@@ -21,11 +21,11 @@ from unrot.dialects.wire import (
     object_at,
     text_at,
 )
+from unrot.models.connection import Response, response_of
 from unrot.models.discovery import OLLAMA, Server
 from unrot.models.endpoint import Endpoint
-from unrot.models.hosted import HostedModel, response_of
+from unrot.models.hosted import HostedModel
 from unrot.models.params import take_group
-from unrot.models.wire import Response
 
 _PORT = 11434
 # Every other parameter belongs in "options".

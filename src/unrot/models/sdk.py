@@ -12,8 +12,8 @@ from unrot.core.backend import ModelOptions
 from unrot.core.reply import Reply
 from unrot.dialects import Dialect
 from unrot.dialects.wire import Json, encode
-from unrot.models.hosted import NO_KEY, HostedModel, response_of
-from unrot.models.wire import Response
+from unrot.models.connection import Response, response_of
+from unrot.models.hosted import NO_KEY, HostedModel
 
 SdkCall = Callable[[Any], Awaitable[httpx2.Response]]  # takes the SDK's client
 

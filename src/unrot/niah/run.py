@@ -16,7 +16,7 @@ from unrot.core.errors import BudgetExhausted, InputError
 from unrot.core.task import Inputs
 from unrot.core.trial import Setup, Trial
 from unrot.experiment.forecast import Forecast, Forecaster
-from unrot.experiment.runner import Ledger
+from unrot.experiment.ledger import Ledger
 from unrot.experiment.store import read_trials
 from unrot.formats.config.niah_run import ESSAYS
 from unrot.formats.config.source import without_nulls

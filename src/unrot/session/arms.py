@@ -10,7 +10,7 @@ from pathlib import Path
 
 from unrot.core.backend import Backend
 from unrot.core.errors import InputError
-from unrot.core.imports import import_object, name_of, source_digest
+from unrot.core.imports import import_object, is_users_own, name_of, source_digest
 from unrot.core.reply import Strategy
 from unrot.core.task import Inputs, Task, TrafficSource
 from unrot.core.trial import Setup, Sharing
@@ -91,7 +91,7 @@ def _stored(source: TrafficSource | None) -> dict[str, object] | None:
 
 
 def _may_read_questions(task: Task) -> bool:
-    return task.traits.reads_questions or not type(task).__module__.startswith("unrot.")
+    return task.traits.reads_questions or is_users_own(type(task))
 
 
 def arm_with(bare: Arm, strategy: Strategy, label: str | None) -> Arm:
@@ -161,7 +161,7 @@ def inputs_digest(task: Task) -> str:
         from unrot.tasks.traffic.logs import logs_digest
 
         parts.append(logs_digest(task))
-    if not type(task).__module__.startswith("unrot."):
+    if is_users_own(type(task)):
         parts.append(source_digest(type(task)))
     return hashlib.sha256("/".join(parts).encode()).hexdigest()[:16] if parts else ""
 

@@ -19,10 +19,10 @@ from unrot.core.wording import Housekeeping
 from unrot.experiment.calibration import calibrate, needs_calibration
 from unrot.experiment.cells import Cell
 from unrot.experiment.forecast import Forecast
-from unrot.experiment.ledger import Done
+from unrot.experiment.ledger import Done, Ledger
 from unrot.experiment.plan import Group
 from unrot.experiment.rows import spending_row
-from unrot.experiment.runner import Ledger, Progress, Runner
+from unrot.experiment.runner import Progress, Runner
 from unrot.experiment.store import Manifest
 from unrot.experiment.trials import TrialMaker
 from unrot.report.progress import show_progress

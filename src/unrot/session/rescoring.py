@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from unrot.core.errors import InputError
+from unrot.core.imports import is_users_own
 from unrot.core.reply import Usage
 from unrot.core.request import JUDGE
 from unrot.core.task import Case, Task
@@ -28,7 +29,7 @@ async def rescore_in_place(session: Session) -> None:
     for trial in stale.values():
         task = tasks[trial.setup.key()]
         is_upgrade = replace(trial.scoring, version=now.version) == now and not now.function
-        if is_upgrade and not type(task).score.__module__.startswith("unrot."):
+        if is_upgrade and is_users_own(type(task).score):
             continue  # the user's task has its own scorer, which has not changed
         case = build_case(task, trial.setup, trial.recipe)
         if case.request.digest() != trial.prompt_hash:

@@ -16,10 +16,10 @@ from unrot.core.task import Inputs, TrafficSource
 from unrot.core.tokens import Scale
 from unrot.experiment.budget import Account, Budget
 from unrot.experiment.cells import Arm, scale_key
+from unrot.experiment.ledger import Ledger
 from unrot.experiment.meter import Meter
 from unrot.experiment.pacing import Pacer
 from unrot.experiment.plan import Group
-from unrot.experiment.runner import Ledger
 from unrot.experiment.store import Store
 from unrot.models import open_model
 from unrot.session.arms import as_begun, open_groups
@@ -103,7 +103,7 @@ async def open_session(
             judge = Meter(
                 grader, spending, concurrency=settings.concurrency, retries=settings.retries
             )
-        inputs.tokenizer = backend.tokenizer
+        inputs = replace(inputs, tokenizer=backend.tokenizer)
         judging = judge.backend if judge else None
         open_arms = partial(open_groups, settings, backend=backend, judge=judging)
         inputs, groups = open_as_begun(inputs, open_arms, backend.spec, settings.out)

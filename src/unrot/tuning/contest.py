@@ -8,8 +8,8 @@ from math import ceil
 
 from unrot.analysis.score_bar import Answer
 from unrot.experiment.cells import Arm, Cell, sample_cell
+from unrot.experiment.ledger import Done
 from unrot.experiment.plan import ordered_cells
-from unrot.experiment.runner import Done
 from unrot.tuning import rules
 from unrot.tuning.rules import ArmScores, Confirmation, Fate
 

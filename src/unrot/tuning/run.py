@@ -10,7 +10,7 @@ from unrot.core.errors import BudgetExhausted, UnrotError
 from unrot.experiment.calibration import calibrate, needs_calibration
 from unrot.experiment.cells import Cell
 from unrot.experiment.forecast import Forecast, Forecaster
-from unrot.experiment.runner import Done, Ledger
+from unrot.experiment.ledger import Done, Ledger
 from unrot.session.downloads import asking_before_downloads
 from unrot.session.lifecycle import Job, Run, carry_out, dry_run, save_manifest
 from unrot.session.session import Session

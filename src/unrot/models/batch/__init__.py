@@ -27,9 +27,9 @@ from unrot.models.batch.services import (
     QueueFull,
     Service,
 )
+from unrot.models.connection import Response
 from unrot.models.faults import Rejected
 from unrot.models.openai_base import OpenAIBase
-from unrot.models.wire import Response
 
 _DISCOUNT = 0.5
 _QUIET_SECONDS = 0.6  # longer than a first retry's backoff, so that retries travel together

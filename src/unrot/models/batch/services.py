@@ -13,8 +13,8 @@ from unrot.core.errors import ProviderUnusable
 from unrot.dialects import stream_events
 from unrot.dialects.wire import Json, count_at, decode, encode, object_at, objects_at, text_at
 from unrot.models.batch.journal import Entry
+from unrot.models.connection import Response
 from unrot.models.sdk import SdkCall, SdkModel
-from unrot.models.wire import Response
 
 _CLOCK_SKEW = 120.0
 _ANTHROPIC_STATUS = {
