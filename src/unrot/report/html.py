@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
@@ -23,6 +24,7 @@ def write_html(
     write_file(path, _render(result, tryouts, opening or opening_of(result)))
 
 
+@cache  # compiling the templates takes longer than drawing a page
 def template(name: str) -> Template:
     pages = Environment(
         loader=PackageLoader("unrot.report"),
