@@ -13,7 +13,7 @@ from tests.support.conversations import Loop
 from unrot import InputError
 from unrot.conversation import Archive, Manager
 from unrot.conversation.archive import Archived
-from unrot.conversation.callbacks import finish
+from unrot.conversation.callbacks import run_steps
 from unrot.core.tokens import OfflineTokenizer
 
 FACT = "The boathouse code is 7391204."
@@ -125,10 +125,10 @@ def test_a_long_new_history_is_read_off_the_event_loop(monkeypatch):
 def test_a_dry_run_buys_and_stores_nothing():
     prompts, archive = [], Archive()
     manager = Manager(budget=900, archive=archive, summarizer=lambda p: prompts.append(p) or "Hm.")
-    assert finish(manager.preparing(long_chat("Ann"), {}, dry=True)).log
+    assert run_steps(manager.preparing(long_chat("Ann"), {}, dry=True)).log
     assert (prompts, archive.expire(-1)) == ([], 0)
     real = manager.prepare(long_chat("Ann"))
-    assert finish(manager.preparing(long_chat("Ann"), {}, dry=True)).messages == real.messages
+    assert run_steps(manager.preparing(long_chat("Ann"), {}, dry=True)).messages == real.messages
 
 
 def test_a_conversation_is_erased_from_the_file_and_from_every_process():

@@ -73,8 +73,8 @@ class Archive:
         self.path = None if path is None else Path(path).expanduser()
         self._expire_days = expire_days
         self._lock = threading.Lock()
-        self._owner: Owner | None = None  # set in a part
-        self._held: dict[str, None] = {}  # the refs that a part has used
+        self._owner: Owner | None = None  # set in a copy that `part` made
+        self._held: dict[str, None] = {}  # the refs that such a copy has used
         self._renewed = self._swept = time.time()
         self._open()
         if expire_days:

@@ -15,15 +15,16 @@ from unrot.core.sync import run_sync
 
 T = TypeVar("T")
 Callback = Callable[[Any], str | Awaitable[str]]
-# Yields a function, its argument and whether it may fail, and is sent the result. Or it yields
-# SLOW, to say that the rest of its own work should be kept off an event loop.
+# Work that serves plain and async callers alike. To call a function, it yields that function, its
+# argument and whether a failure may be ignored, and is sent the result. It yields SLOW to say that
+# the rest of its own work should be kept off an event loop.
 Steps = Generator[tuple[Callable[[Any], Any], Any, bool] | None, Any, T]
 SLOW = None
 
 _log = logging.getLogger("unrot.conversation")
 
 
-def finish(work: Steps[T]) -> T:
+def run_steps(work: Steps[T]) -> T:
     result = None
     try:
         while not isinstance(step := _advance(work, result), StopIteration):
@@ -40,7 +41,7 @@ def finish(work: Steps[T]) -> T:
         work.close()
 
 
-async def finish_async(work: Steps[T]) -> T:
+async def run_steps_async(work: Steps[T]) -> T:
     try:
         step, result, is_slow = _advance(work, None), None, False
         while not isinstance(step, StopIteration):
@@ -61,7 +62,7 @@ async def finish_async(work: Steps[T]) -> T:
 
 
 def _advance(work: Steps[T], result: object) -> Any:
-    """The next step. The end is returned, since a future cannot raise it."""
+    """The next step. StopIteration is returned, since a future cannot raise it."""
     try:
         return work.send(result)
     except StopIteration as done:

@@ -8,7 +8,7 @@ from typing import Any
 
 from unrot.conversation.archive import Archived
 from unrot.core.request import ToolCall
-from unrot.dialects import Parsed, Result, edits
+from unrot.dialects import Parsed, ToolResult, edits
 from unrot.dialects.wire import plain
 
 
@@ -16,7 +16,7 @@ from unrot.dialects.wire import plain
 class ShownResult:
     """A tool result, and what is shown of it."""
 
-    result: Result
+    result: ToolResult
     call: ToolCall
     ref: str
     tokens: int

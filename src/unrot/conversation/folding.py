@@ -8,7 +8,7 @@ from typing import Literal
 
 from unrot.conversation import tools
 from unrot.conversation.archive import Archived
-from unrot.conversation.briefing import HEADER, HEADER_REF, SUMMARY_SHARE, Briefing, Line
+from unrot.conversation.briefing import HEADER, HEADER_REF, SUMMARY_SHARE, Briefing, BriefingLine
 from unrot.conversation.callbacks import Steps
 from unrot.conversation.entry import Entry
 from unrot.conversation.excerpts import brief, opening
@@ -38,12 +38,12 @@ def fold(view: View, cut: int, remedy: Literal["summarize", "restart"]) -> Steps
     """Replace the entries before `cut` by the briefing."""
     before, room = view.size(), briefing_room(view)
     superseded, old = view.superseded, view.entries[:cut]
-    turns = [entry for entry in (*superseded, *old) if not _stays(entry)]
+    turns = [entry for entry in (*superseded, *old) if not _outlasts_a_fold(entry)]
     if not turns:
         return
     items = {i.ref: i for e in turns for i in (e.archived(), *(s.archived() for s in e.slots))}
     view.store(list(items.values()))
-    view.kept_system += filter(_stays, (*superseded, *old))
+    view.kept_system += filter(_outlasts_a_fold, (*superseded, *old))
     view.superseded, view.entries = [], view.entries[cut:]
     view.entry_tokens = sum(entry.tokens for entry in (*view.kept_system, *view.entries))
     for entry in turns:
@@ -53,7 +53,7 @@ def fold(view: View, cut: int, remedy: Literal["summarize", "restart"]) -> Steps
         found = [value for entry in reversed(turns) for value in _values_of(entry)]
         view.briefing.values = found + view.briefing.values
     if any(entry.user_words for entry in view.entries):
-        _retire_request(view, room)
+        _demote_request(view, room)
     unsummarized = [entry for entry in old if entry.parsed.role != "system"]
     note = yield from _update_summary(view, unsummarized, int(room * SUMMARY_SHARE) - 4)
     rewrite_briefing(view, room)
@@ -61,9 +61,9 @@ def fold(view: View, cut: int, remedy: Literal["summarize", "restart"]) -> Steps
     view.record(remedy, before, gone, note)
 
 
-def _stays(entry: Entry) -> bool:
+def _outlasts_a_fold(entry: Entry) -> bool:
     parsed = entry.parsed
-    return parsed.role == "system" and not (parsed.is_compaction or parsed.is_passing)
+    return parsed.role == "system" and not (parsed.is_compaction or parsed.is_temporary)
 
 
 def rewrite_briefing(view: View, room: int) -> None:
@@ -81,7 +81,7 @@ def rewrite_briefing(view: View, room: int) -> None:
 
 
 def adopt_briefing(view: View, text: str) -> bool:
-    """Take up a briefing that came back as the first message of a history."""
+    """Go on from a briefing that the caller sent back as the first message of a history."""
     found = HEADER_REF.match(text)
     item = view.archive.get(found[1]) if found else None
     if item is None or item.text != text:
@@ -108,7 +108,7 @@ def all_pins(view: View, given: list[str]) -> list[str]:
 def _pins_in(view: View, entry: Entry) -> list[str]:
     """Only the user can pin: a tool's output never does."""
     text, pattern = entry.user_words, view.info.settings.pin
-    # A briefing whose archive is gone cannot be taken apart, and it may hold pins.
+    # A briefing whose archive is gone may hold pins, so all of it is pinned.
     if text and (HEADER_REF.match(text) or (pattern and re.search(pattern, text))):
         return [text]
     return _PIN.findall(text)
@@ -120,7 +120,7 @@ def _note_user(view: View, entry: Entry, room: int) -> None:
         return
     for pinned in _pins_in(view, entry):
         briefing.pin(pinned)
-    _retire_request(view, room)
+    _demote_request(view, room)
     most = _MOST_OF_ROOM_FOR_REQUEST * (view.info.limit - view.fixed())
     if text not in briefing.pins and OFFLINE.count(text) <= most:
         has_media = entry.parsed.content.media_tokens > 0
@@ -129,7 +129,7 @@ def _note_user(view: View, entry: Entry, room: int) -> None:
         briefing.quote(text, entry.order, room, is_task=_is_task(view, entry.order))
 
 
-def _retire_request(view: View, room: int) -> None:
+def _demote_request(view: View, room: int) -> None:
     briefing = view.briefing
     if briefing.request:
         (text, order), briefing.request = briefing.request, None
@@ -140,7 +140,7 @@ def _retire_request(view: View, room: int) -> None:
             briefing.quote(text, order, room, is_task=_is_task(view, order))
 
 
-def retire_task(view: View) -> None:
+def demote_task(view: View) -> None:
     """From now on the task statement is quoted only as far as there is room."""
     briefing = view.briefing
     if text := briefing.task:
@@ -149,7 +149,7 @@ def retire_task(view: View) -> None:
 
 
 def _is_task(view: View, order: int) -> bool | None:
-    """None where it is not known, as in version 1. The very first message is then taken for it."""
+    """Whether this message states the task. If unknown (None), the first message is assumed to."""
     is_known = view.info.settings.version > 1 and view.task_order is not None
     return order == view.task_order if is_known else None
 
@@ -171,11 +171,13 @@ def _note_work(view: View, entry: Entry, room: int) -> None:
         if slot.call.name == tools.NOTES.name and isinstance(notes, str):
             briefing.replace("notes", opening(notes, room // 2 - 4), entry.order)
         elif slot.call.name in view.info.settings.keep_tools and slot.result.tokens < room // 2:
-            briefing.lines.append(Line("results", f"{call}: {slot.result.text}", entry.order))
+            briefing.lines.append(
+                BriefingLine("results", f"{call}: {slot.result.text}", entry.order)
+            )
         else:
             failed = "failed: " if slot.result.is_error else ""
             outcome = failed + brief(slot.result.text, _OUTCOME_TOKENS)
-            briefing.lines.append(Line("steps", f"{call}: {outcome}", entry.order))
+            briefing.lines.append(BriefingLine("steps", f"{call}: {outcome}", entry.order))
 
 
 def _update_summary(view: View, turns: list[Entry], tokens: int) -> Steps[str]:

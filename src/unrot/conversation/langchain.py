@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from unrot.conversation.callbacks import Steps, finish, finish_async
+from unrot.conversation.callbacks import Steps, run_steps, run_steps_async
 from unrot.conversation.loop import ToolLoop
 from unrot.conversation.manager import Manager
 from unrot.conversation.prepared import Prepared
@@ -56,7 +56,7 @@ class Middleware(AgentMiddleware):
         self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]
     ) -> ModelResponse:
         turn = _Turn(request)
-        return finish(self._answer(request, turn, lambda sent: handler(turn.edited(sent))))
+        return run_steps(self._answer(request, turn, lambda sent: handler(turn.edited(sent))))
 
     async def awrap_model_call(
         self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[ModelResponse]]
@@ -66,7 +66,7 @@ class Middleware(AgentMiddleware):
         async def ask(prepared: Prepared) -> ModelResponse:
             return await handler(turn.edited(prepared))
 
-        return await finish_async(self._answer(request, turn, ask))
+        return await run_steps_async(self._answer(request, turn, ask))
 
     def _answer(
         self, request: ModelRequest, turn: _Turn, ask: Callable[[Prepared], Any]

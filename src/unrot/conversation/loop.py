@@ -14,7 +14,7 @@ _MOST_LOOKUPS = 24  # in a row, which is enough to page through a long result
 class ToolLoop:
     """One turn of the caller's: a request, then another for each use of the manager's tools.
 
-    Its methods yield their calls, so `finish` or `finish_async` runs them.
+    Its methods yield their calls, so `run_steps` or `run_steps_async` runs them.
     """
 
     prepared: Prepared  # the latest request

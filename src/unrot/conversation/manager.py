@@ -14,17 +14,17 @@ from pydantic import ValidationError
 
 from unrot.conversation import tools
 from unrot.conversation.archive import Archive, Archived, Owner
-from unrot.conversation.callbacks import SLOW, Callback, Steps, finish, finish_async
-from unrot.conversation.exchanges import Point, Round
+from unrot.conversation.callbacks import SLOW, Callback, Steps, run_steps, run_steps_async
 from unrot.conversation.folding import all_pins
-from unrot.conversation.memory_archive import MemoryArchive, Scratch
+from unrot.conversation.lookups import ReplyPoint, Round
+from unrot.conversation.memory_archive import DryRunArchive, MemoryArchive
 from unrot.conversation.notes import read_notes, save_notes
-from unrot.conversation.pool import Pool
+from unrot.conversation.pool import ReplayPool
 from unrot.conversation.prepared import OverLimit, Prepared, Stalled, ToolContext
 from unrot.conversation.records import Health
-from unrot.conversation.replay import Replay
+from unrot.conversation.replay import ConversationReplay
 from unrot.conversation.request import ManagedRequest, RequestOptions, read_request
-from unrot.conversation.settings import Settings
+from unrot.conversation.settings import ManagerSettings
 from unrot.core.errors import InputError, explain_invalid
 from unrot.core.request import Message
 from unrot.core.tokens import TOKENS_TO_OPEN_REPLY
@@ -73,14 +73,14 @@ class Manager:
         self._archive = self._given or MemoryArchive(for_records)
         self._summarizer, self._subagent = summarizer, subagent
         self._notes = None if notes is None else Path(notes).expanduser()
-        self._pool = Pool(memory - for_records)
+        self._pool = ReplayPool(memory - for_records)
 
     def prepare(self, messages: Iterable[Any], **call: Unpack[RequestOptions]) -> Prepared:
         """The request to send. Raises OverLimit if nothing makes it fit."""
-        return finish(self.preparing(messages, call))
+        return run_steps(self.preparing(messages, call))
 
     async def aprepare(self, messages: Iterable[Any], **call: Unpack[RequestOptions]) -> Prepared:
-        return await finish_async(self.preparing(messages, call))
+        return await run_steps_async(self.preparing(messages, call))
 
     def resume(self) -> list[Any]:
         """The history to start from: the notes file as one message, or nothing if there is none."""
@@ -127,12 +127,12 @@ class Manager:
         if request.new_task:
             view.archive.put([Archived(f"task:{replay.digest}", "task", "")])
         yield from replay.step()
-        point = replay.exchanges.point(replay.digest)
+        point = replay.lookups.point(replay.digest)
         if private is None:
             has_id = bool(request.owner.conversation)
             point.note_request(has_id=has_id, may_delegate=self._subagent is not None)
         yield from replay.put_back(private or ())
-        replay.exchanges.is_unfinished = bool(private)
+        replay.lookups.is_unfinished = bool(private)
         prepared, idle = self._result(replay, request, logged, point, private), replay.idle_batches
         view.reused, has_unknown = prepared.health.tokens, replay.unknown_files > unknown_files
         is_folded = any(event.remedy in ("summarize", "restart") for event in prepared.events)
@@ -154,10 +154,10 @@ class Manager:
 
     def _result(
         self,
-        replay: Replay,
+        replay: ConversationReplay,
         request: ManagedRequest,
         logged: int,
-        point: Point,
+        point: ReplyPoint,
         private: tuple[Round, ...] | None,
     ) -> Prepared:
         view, info, settings = replay.view, request.info, self.settings
@@ -175,7 +175,7 @@ class Manager:
             system=request.system,
             pins=partial(all_pins, now, self.pins),
             point=point,
-            has_lookups=replay.exchanges.has_any,
+            has_lookups=replay.lookups.has_any,
             private=private or (),
             subagent=self._subagent,
             save_notes=partial(save_notes, self._notes, now) if self._notes else None,
@@ -196,17 +196,19 @@ class Manager:
             _context=context,
         )
 
-    def _replay_for(self, request: ManagedRequest) -> Replay:
+    def _replay_for(self, request: ManagedRequest) -> ConversationReplay:
         owner = request.owner
         replay = None if request.dry else self._pool.take(owner, request.identity, request.history)
-        if not (replay and replay.view.archive.renew() and replay.exchanges.still_hold()):
+        if not (replay and replay.view.archive.renew() and replay.lookups.are_current()):
             archive = self._archive.part(owner)
-            replay = Replay(Scratch(archive) if request.dry else archive, request.info)
+            replay = ConversationReplay(
+                DryRunArchive(archive) if request.dry else archive, request.info
+            )
         self._archive.sweep()
-        replay.exchanges.identity = request.identity
+        replay.lookups.identity = request.identity
         return replay
 
-    def _keep(self, request: ManagedRequest, replay: Replay) -> None:
+    def _keep(self, request: ManagedRequest, replay: ConversationReplay) -> None:
         if not request.dry:
             self._pool.put(request.owner, replay)
 
@@ -215,10 +217,12 @@ def _no_summary(prompt: str) -> str:
     return ""
 
 
-def _read_settings(options: Mapping[str, Any]) -> Settings:
+def _read_settings(options: Mapping[str, Any]) -> ManagerSettings:
     try:
-        settings = Settings(**options)
+        settings = ManagerSettings(**options)
     except ValidationError as error:
-        raise InputError(explain_invalid(error, "Manager", list(Settings.model_fields))) from None
+        raise InputError(
+            explain_invalid(error, "Manager", list(ManagerSettings.model_fields))
+        ) from None
     settings.limit()
     return settings

@@ -1,4 +1,4 @@
-"""The archive of a manager that was given none. It lets go of what no conversation needs."""
+"""The archive of a manager that was given none. It drops what no conversation needs."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ class MemoryArchive(Archive):
         return True
 
 
-class Scratch(MemoryArchive):
+class DryRunArchive(MemoryArchive):
     """For a dry run: it reads another archive, and keeps what is written to itself."""
 
     def __init__(self, archive: Archive) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from unrot.conversation.callbacks import finish
+from unrot.conversation.callbacks import run_steps
 from unrot.conversation.folding import briefing_room, fold, rewrite_briefing
 from unrot.conversation.view import View
 from unrot.core.errors import InputError
@@ -18,7 +18,7 @@ def save_notes(path: Path, view: View, notes: str = "") -> None:
     view = view.copy()
     view.info = replace(view.info, summarizer=None)
     room, order = briefing_room(view), view.entries[-1].order if view.entries else 0
-    finish(fold(view, len(view.entries), "restart"))
+    run_steps(fold(view, len(view.entries), "restart"))
     if notes:
         view.briefing.replace("notes", notes, order)
         rewrite_briefing(view, room + 2 * OFFLINE.count(notes))

@@ -9,7 +9,7 @@ import re
 from dataclasses import replace
 
 from unrot.core.request import ToolCall
-from unrot.dialects import Parsed, Result
+from unrot.dialects import Parsed, ToolResult
 from unrot.dialects.content import Content
 
 _EDGE = 2_000  # characters searched at either end
@@ -44,7 +44,7 @@ def is_observation(reply: str, text: str) -> bool:
 
 
 def as_result(message: Parsed) -> Parsed:
-    result = Result("", message.content, message.original)
+    result = ToolResult("", message.content, message.original)
     return replace(message, role="tool", content=Content(), results=[result])
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from unrot.conversation import tools
 from unrot.conversation.archive import Archive
 from unrot.conversation.briefing import Briefing
-from unrot.conversation.callbacks import SLOW, Callback, Steps, finish, finish_async
-from unrot.conversation.exchanges import Point, Round, is_private
+from unrot.conversation.callbacks import SLOW, Callback, Steps, run_steps, run_steps_async
+from unrot.conversation.lookups import ReplyPoint, Round, is_private
 from unrot.conversation.reading import read_message
 from unrot.conversation.records import Event, Health
 from unrot.conversation.search import ArchiveSearch
@@ -34,7 +34,7 @@ class ToolContext:
     page: int  # the most tokens in an answer
     system: list[Any]
     pins: Callable[[], list[str]]
-    point: Point  # where an exchange with these tools is kept
+    point: ReplyPoint  # where an exchange with these tools is kept
     private: tuple[Round, ...]  # the private rounds of this turn so far
     has_lookups: bool
     subagent: Callback | None
@@ -83,21 +83,21 @@ class Prepared:
         return tool in self._context.own
 
     def run_tool(self, name: str, arguments: str | Mapping[str, Any]) -> str:
-        """The result of a call to one of the manager's tools. A model's slip gets advice."""
-        return finish(self._run_tool(ToolCall("", name, as_json(arguments))))
+        """The result of a call to one of the manager's tools. Bad arguments get advice."""
+        return run_steps(self._run_tool(ToolCall("", name, as_json(arguments))))
 
     async def arun_tool(self, name: str, arguments: str | Mapping[str, Any]) -> str:
-        return await finish_async(self._run_tool(ToolCall("", name, as_json(arguments))))
+        return await run_steps_async(self._run_tool(ToolCall("", name, as_json(arguments))))
 
     def follow_up(self, reply: Sequence[Any]) -> Prepared | None:
         """If the reply's messages call the manager's tools, the request that answers them.
 
         The exchange is remembered, so the caller's history needs only the reply that ends it.
         """
-        return finish(self.following_up(reply))
+        return run_steps(self.following_up(reply))
 
     async def afollow_up(self, reply: Sequence[Any]) -> Prepared | None:
-        return await finish_async(self.following_up(reply))
+        return await run_steps_async(self.following_up(reply))
 
     def following_up(
         self, reply: Sequence[Any], *, is_last: bool = False

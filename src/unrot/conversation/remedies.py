@@ -1,12 +1,12 @@
-"""When to act, and how far: one batch of edits, lightest remedy first, down to a lower mark."""
+"""When to edit, and how much: one batch, lightest remedy first, until well under the limit."""
 
 from __future__ import annotations
 
 from unrot.conversation.briefing import Briefing
 from unrot.conversation.callbacks import Steps
-from unrot.conversation.folding import briefing_room, fold, retire_task, rewrite_briefing
+from unrot.conversation.folding import briefing_room, demote_task, fold, rewrite_briefing
 from unrot.conversation.records import Removed
-from unrot.conversation.results import STUB_TOKENS, clear, finished, squeeze_newest
+from unrot.conversation.results import STUB_TOKENS, cap_to_free, clear, finished
 from unrot.conversation.view import View
 from unrot.core.tokens import OFFLINE
 
@@ -25,7 +25,7 @@ def run_batch(view: View, *, new_task: bool) -> Steps[None]:
     free = int(view.room() * (1 - view.info.settings.target))
     mark, kept = limit - free, view.room() - free
     if new_task:
-        retire_task(view)
+        demote_task(view)
         view.task_order = view.entries[view.last_group()].order
         yield from fold(view, view.last_group(), "restart")
     if view.size() > mark and "clear" in remedies:
@@ -39,7 +39,7 @@ def run_batch(view: View, *, new_task: bool) -> Steps[None]:
 
 
 def clear_if_cheaper(view: View) -> bool:
-    """Clear finished results once sending them has cost what the edit would lose in caching."""
+    """Clear finished results once resending them has cost more than breaking the cache would."""
     settings = view.info.settings
     if "clear" not in settings.remedies or not settings.cache_price:
         return False
@@ -52,7 +52,7 @@ def clear_if_cheaper(view: View) -> bool:
     if view.carrying_cost <= recached * (_CACHE_WRITE_PRICE - settings.cache_price):
         return False
     events, view.carrying_cost = len(view.log), 0
-    clear(view, chosen, "Early, since that costs less than sending them on.", glimpses=0)
+    clear(view, chosen, "Early, since that costs less than sending them on.", previews=0)
     return len(view.log) > events
 
 
@@ -69,7 +69,7 @@ def _cut_for(view: View, tokens: int) -> int:
 
 
 def _last_resorts(view: View) -> Steps[None]:
-    """The newest turn is itself too long."""
+    """For a newest turn that is itself too long."""
     remedies, limit = view.info.settings.remedies, view.info.limit
     if "clear" in remedies:
         clear(view, finished(view, 0, spare_exempt=False))
@@ -79,7 +79,7 @@ def _last_resorts(view: View) -> Steps[None]:
         # Leave room for the turn that reads the next page, unless that would leave nothing.
         newest = sum(s.tokens for e in view.entries[view.last_group() :] for s in e.slots)
         excess = view.size() - limit
-        squeeze_newest(view, excess + int(max(newest - excess, 0) * _LEAST_SHARE_FOR_RESULTS))
+        cap_to_free(view, excess + int(max(newest - excess, 0) * _LEAST_SHARE_FOR_RESULTS))
     newest_turn = view.entries[view.last_group() :]
     has_results = any(entry.slots for entry in newest_turn)
     # The next reply goes on with a hosted tool's run, which must then still be there.
@@ -98,12 +98,12 @@ def _shrink_briefing(view: View) -> None:
     )
     if briefing.task and optional <= excess < optional + OFFLINE.count(briefing.task):
         optional += OFFLINE.count(briefing.task)
-        retire_task(view)
-    if 0 < excess < optional:  # or else they would be lost for nothing
+        demote_task(view)
+    if 0 < excess < optional:  # only if shrinking it is enough to fit
         rewrite_briefing(view, optional - excess - 8)
 
 
-def settle_thinking(view: View) -> None:
+def remove_stale_thinking(view: View) -> None:
     """Signed blocks are never altered. Those that an edit has made invalid are removed whole."""
     start, rule = view.first_change, view.info.thinking
     if start is None or rule == "keep":
@@ -115,7 +115,7 @@ def settle_thinking(view: View) -> None:
         view.store([entry.archived() for entry in stale])
         gone = [Removed(entry.ref, "thinking", entry.thinking) for entry in stale]
         for entry in stale:
-            # What stands in for a message of nothing but thinking takes a few tokens.
+            # A message that held only thinking gets a placeholder of a few tokens.
             left = 0 if entry.parsed.text or entry.parsed.calls else 8
             view.entry_tokens += left - entry.thinking
             entry.base += left

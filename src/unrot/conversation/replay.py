@@ -1,4 +1,4 @@
-"""One conversation, taken in a turn at a time.
+"""One conversation, read and edited a turn at a time.
 
 Each edit depends only on the messages before it. So a history that arrives whole gets the edits
 that it would have had live, a restart reproduces the same prefix, and none sees a later question.
@@ -14,8 +14,8 @@ from unrot.conversation import tools
 from unrot.conversation.archive import Archive
 from unrot.conversation.callbacks import Steps
 from unrot.conversation.entry import Entry, ShownResult
-from unrot.conversation.exchanges import Exchanges, Round
 from unrot.conversation.folding import adopt_briefing, fold
+from unrot.conversation.lookups import Lookups, Round
 from unrot.conversation.observations import action_in, as_result, is_observation, is_polling
 from unrot.conversation.reading import read_messages
 from unrot.conversation.refs import ref_and_size, ref_of, snapshot
@@ -23,11 +23,11 @@ from unrot.conversation.remedies import (
     choose_tools,
     clear_if_cheaper,
     recall,
+    remove_stale_thinking,
     run_batch,
-    settle_thinking,
 )
 from unrot.conversation.request_info import RequestInfo
-from unrot.conversation.results import cap_newest, refs_behind
+from unrot.conversation.results import cap_newest, refs_in_stub
 from unrot.conversation.view import ACKNOWLEDGEMENT, View
 from unrot.core.request import ToolCall
 from unrot.dialects import Parsed, parse
@@ -37,12 +37,12 @@ from unrot.dialects.wire import plain
 _BYTES_PER_ENTRY = 3_000
 
 
-class Replay:
+class ConversationReplay:
     def __init__(self, archive: Archive, info: RequestInfo) -> None:
         self.view = View(archive, info)
         self.seen: list[Any] = []
         self.digest = ""  # of every message so far
-        self.exchanges = Exchanges(archive)
+        self.lookups = Lookups(archive)
         self.size = 0  # in memory, roughly, in bytes
         self.unknown_files = 0  # whose size had to be guessed
         self.full_tokens = 0
@@ -92,7 +92,7 @@ class Replay:
                 yield from self.step(is_latest=number > asked, edits=not is_done)
                 rest = islice(new, number, None)
                 reply = takewhile(lambda each: each.role == "assistant", rest)
-                yield from self.put_back(self.exchanges.private_rounds(self.digest, reply))
+                yield from self.put_back(self.lookups.private_rounds(self.digest, reply))
             self._append(parsed, len(self.seen))
             self.seen.append(snapshot(history[len(self.seen)]))
             view.at = len(self.seen)
@@ -101,24 +101,24 @@ class Replay:
         """Make the edits due before a model call, then put back any exchange with our own tools."""
         if edits:
             yield from self._edit(is_latest)
-        while messages := self.exchanges.point(self.digest).shared_round():
+        while messages := self.lookups.point(self.digest).shared_round():
             yield from self.put_back([messages])
 
     def put_back(self, rounds: Sequence[Round]) -> Steps[None]:
         for messages in rounds:
-            self.exchanges.has_any = True
+            self.lookups.has_any = True
             for message in messages:
                 self._append(parse(message), None)
             yield from self._edit(False)
 
     def _begin(self, history: Sequence[Any], new: list[Parsed], pins: Sequence[str]) -> int:
-        """The number of opening messages that are our own, fed back by the caller."""
+        """Start the conversation. Returns how many opening messages are our own, sent back."""
         view, taken = self.view, 0
         if new[0].role == "user" and adopt_briefing(view, new[0].text):
             taken = 2 if len(new) > 2 and new[1].text == ACKNOWLEDGEMENT else 1
             self.seen, self.digest = snapshot(list(history[:taken])), ref_of(new[0].text)
             self.full_tokens, self._has_replied = view.briefing_tokens, True
-        # Only the opening counts, since that is all there was when the conversation began.
+        # Look for the pins only in the opening messages, so that a restart decides the same.
         said = [parsed.text for parsed in takewhile(lambda each: each.role == "user", new)]
         for pin in pins:
             view.briefing.pin(pin)
@@ -197,7 +197,7 @@ class Replay:
         if call.name == tools.FIND.name:
             query = str(tools.arguments_of(call).get("query"))
             self._wanted_tools = view.info.tools.find(query)
-        for ref in refs_behind(slot.result.text, view.archive):
+        for ref in refs_in_stub(slot.result.text, view.archive):
             view.refs.setdefault(ref, None)
             view.is_edited = True
 
@@ -240,5 +240,5 @@ class Replay:
             view.batches += clear_if_cheaper(view)
         if is_latest and is_asked and self._step_due and view.info.settings.recall:
             recall(view)
-        settle_thinking(view)
+        remove_stale_thinking(view)
         view.first_change, self._step_due = None, False

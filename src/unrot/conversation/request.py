@@ -11,7 +11,7 @@ from unrot.conversation.archive import Owner
 from unrot.conversation.callbacks import Callback
 from unrot.conversation.refs import ref_of
 from unrot.conversation.request_info import RequestInfo, read_system, thinking_rule
-from unrot.conversation.settings import Settings
+from unrot.conversation.settings import ManagerSettings
 from unrot.conversation.tools import Toolset
 from unrot.core.errors import InputError
 from unrot.core.request import Tool
@@ -51,7 +51,7 @@ class ManagedRequest:
 def read_request(
     messages: Iterable[Any],
     options: RequestOptions,
-    settings: Settings,
+    settings: ManagerSettings,
     permanent_tools: tuple[Tool, ...],
     summarizer: Callback | None,
 ) -> ManagedRequest:
@@ -83,7 +83,7 @@ def read_request(
         offers_tools=offers_tools and has_tools,
         system_may_lead=bool(head) or not is_anthropic,
     )
-    # Anthropic's messages cannot open with the prompt, so there the caller passes it again.
+    # Anthropic takes no system message first, so its callers give a sub-agent `system` themselves.
     apart = [] if is_anthropic else [{"role": "system", "content": text} for text in given]
     return ManagedRequest(
         head=head,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from unrot.conversation.callbacks import Callback
-from unrot.conversation.settings import Settings
+from unrot.conversation.settings import ManagerSettings
 from unrot.conversation.tools import Toolset, count_repeated
 from unrot.core.errors import InputError
 from unrot.core.request import Tool
@@ -20,7 +20,7 @@ Thinking = Literal["strip", "keep", "keep_latest"]
 
 @dataclass(frozen=True, slots=True)
 class RequestInfo:
-    settings: Settings
+    settings: ManagerSettings
     limit: int
     note: str
     system_tokens: int
@@ -32,7 +32,7 @@ class RequestInfo:
     system_may_lead: bool  # False where the API may refuse a system message as the first one
 
 
-def thinking_rule(settings: Settings, model: str | None) -> Thinking:
+def thinking_rule(settings: ManagerSettings, model: str | None) -> Thinking:
     if settings.thinking != "auto":
         return settings.thinking
     binds = binds_thinking(model)

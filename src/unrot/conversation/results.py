@@ -16,8 +16,8 @@ from unrot.core.tokens import OFFLINE
 _FULL_REF = re.compile(r"\[(?:Cleared|Cut here|Archived)[\w:, ]*, (?:archive ref|batch) (\w{16})")
 _BATCH = "batch"
 
-_GLIMPSE_TOKENS = 12
-_MOST_GLIMPSES = 8  # in a batch, for its newest results: every later request pays for them
+_PREVIEW_TOKENS = 12
+_MOST_PREVIEWS = 8  # in a batch, for its newest results: every later request pays for them
 STUB_TOKENS = 32  # or thereabouts
 _WORTH_CLEARING = 2 * STUB_TOKENS
 _SHARE_FOR_VALUES, _MOST_FOR_VALUES = 0.35, 200  # of a result, and in tokens
@@ -34,7 +34,7 @@ def cap_newest(view: View) -> None:
     _cap(view, [(p, slot) for p, slot in long if OFFLINE.count(slot.result.text) > most], most)
 
 
-def squeeze_newest(view: View, excess: int) -> None:
+def cap_to_free(view: View, excess: int) -> None:
     """Cap the longest of the newest results just enough to free `excess` tokens."""
     newest = _slots(view, view.last_group(), len(view.entries))
     sizes = sorted(slot.tokens for _, slot in newest)
@@ -72,10 +72,10 @@ def clear(
     view: View,
     chosen: list[tuple[int, ShownResult]],
     note: str = "",
-    glimpses: int = _MOST_GLIMPSES,
+    previews: int = _MOST_PREVIEWS,
 ) -> None:
-    texts = [_glimpse(slot) for _, slot in chosen[:glimpses]]
-    texts += _short_stubs(view.archive, [slot.ref for _, slot in chosen[glimpses:]])
+    texts = [_stub_with_preview(slot) for _, slot in chosen[:previews]]
+    texts += _short_stubs(view.archive, [slot.ref for _, slot in chosen[previews:]])
     if view.info.settings.version > 1:
         texts = _with_values(view, [slot for _, slot in chosen], texts)
     stubs = [(place, slot, text) for (place, slot), text in zip(chosen, texts, strict=True)]
@@ -86,8 +86,8 @@ def clear(
         view.record("clear", before, [view.show(*stub) for stub in stubs], note)
 
 
-def refs_behind(text: str, archive: Archive) -> list[str]:
-    """What a stub stands for, when the caller feeds it back as part of a history."""
+def refs_in_stub(text: str, archive: Archive) -> list[str]:
+    """The refs of the results that a stub replaced, if the caller sends it back in a history."""
     found = _FULL_REF.search(text)
     item = archive.get(found[1]) if found else None
     if item is None:
@@ -116,10 +116,10 @@ def _with_values(view: View, slots: list[ShownResult], stubs: list[str]) -> list
     known, texts = {text for slot in others for text in slot.values}, []
     for slot, stub in zip(slots, stubs, strict=True):
         new = [value for value in values_in(slot.result.text) if value.text not in known]
-        # Out of prose, a figure or a name says little, and every later request pays for it.
-        telling = [value for value in new if value.field or value.rank <= IDENTIFIER]
-        telling += [value for value in new if value.rank in (CODE, FIGURE)][:_MOST_BARE_FIGURES]
-        kept = best(telling, min(int(slot.tokens * _SHARE_FOR_VALUES), _MOST_FOR_VALUES))
+        # A figure or a name without its field says little, and every later request pays for it.
+        useful = [value for value in new if value.field or value.rank <= IDENTIFIER]
+        useful += [value for value in new if value.rank in (CODE, FIGURE)][:_MOST_BARE_FIGURES]
+        kept = best(useful, min(int(slot.tokens * _SHARE_FOR_VALUES), _MOST_FOR_VALUES))
         slot.values = tuple([value.text for value in kept])
         known.update(slot.values)
         texts.append(f"{stub[:-1]}; it held {listed(kept)}]" if kept else stub)
@@ -136,9 +136,9 @@ def _short_stubs(archive: Archive, refs: list[str]) -> list[str]:
     return [f"[{first}, batch {batch.ref}]", *(f"[{other}]" for other in others)]
 
 
-def _glimpse(slot: ShownResult) -> str:
-    glimpse = brief(slot.result.text, _GLIMPSE_TOKENS).strip()
-    return f"[Cleared: {slot.result.tokens:,} tokens, archive ref {slot.ref}. It began: {glimpse}]"
+def _stub_with_preview(slot: ShownResult) -> str:
+    preview = brief(slot.result.text, _PREVIEW_TOKENS).strip()
+    return f"[Cleared: {slot.result.tokens:,} tokens, archive ref {slot.ref}. It began: {preview}]"
 
 
 def _capped(slot: ShownResult, tokens: int) -> str:

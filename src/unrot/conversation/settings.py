@@ -25,7 +25,7 @@ Remedy = Literal["cap", "clear", "summarize", "restart"]
 _Listed = BeforeValidator(_split)
 
 
-class Settings(BaseModel):
+class ManagerSettings(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True
     )

@@ -13,7 +13,9 @@ from unrot.dialects.wire import decode
 
 # Ranks. A value that the user gave or a call has used is the likeliest to be used again.
 USED, IDENTIFIER, CODE, FIGURE, NAME = range(5)
-_PER_RANK = 3  # so many figures or names of one field count as one rank, which spreads the room
+_PER_RANK = (
+    3  # each 3 figures or names of a field rank one lower, so that no field takes all the room
+)
 
 _MOST_CHARS_READ, _MOST_LEAVES, _MOST_CANDIDATES = 100_000, 2_000, 600
 _LONGEST_VALUE, _LONGEST_FIELD = 160, 40
@@ -50,11 +52,11 @@ def best(values: Iterable[Value], tokens: int) -> list[Value]:
             unique[value.text] = value
     seen: Counter[tuple[str, int]] = Counter()
 
-    def standing(value: Value) -> float:
+    def priority(value: Value) -> float:
         seen[kind := (value.field, value.rank)] += 1
         return value.rank + (seen[kind] / _PER_RANK if value.rank >= FIGURE else 0)
 
-    ranked = sorted(unique.values(), key=standing)[:_MOST_CANDIDATES]
+    ranked = sorted(unique.values(), key=priority)[:_MOST_CANDIDATES]
     kept, fields = set(), {""}
     for value, size in zip(
         ranked, OFFLINE.count_each([f" {v.text}," for v in ranked]), strict=True

@@ -54,7 +54,7 @@ class View:
         self._searcher = ArchiveSearch(archive, {})
 
     def copy(self) -> View:
-        """One that can be folded while this one goes on."""
+        """A copy that can be folded without changing this view."""
         other, briefing = copy(self), self.briefing
         other.kept_system, other.entries = list(self.kept_system), list(self.entries)
         other.briefing = replace(briefing, pins=list(briefing.pins), lines=list(briefing.lines))
@@ -144,7 +144,7 @@ class View:
                 turns, shown = (turns, [rest, *shown[1:]]) if rest else (turns[1:], shown[1:])
         briefing = write(Message("user", self.briefing_text))
         system = [entry.render(history) for entry in self.kept_system]
-        # Anthropic takes a system message only after a user's turn, where it opens no group.
+        # Anthropic takes a system message only right after a user's turn.
         is_late = not self.info.system_may_lead and not any(e.opens_group for e in self.kept_system)
         opening = [*summary, *briefing, *system] if is_late else [*summary, *system, *briefing]
         if turns and turns[0].parsed.role == "user":

@@ -7,9 +7,9 @@ of its dialect.
 from unrot.dialects.anthropic import AnthropicDialect
 from unrot.dialects.base import Dialect, Shape
 from unrot.dialects.chat import ChatDialect
-from unrot.dialects.messages import Parsed, Result, parse
+from unrot.dialects.messages import Parsed, ToolResult, parse
 from unrot.dialects.responses import ResponsesDialect
-from unrot.dialects.sse import Event, EventReader, stream_events
+from unrot.dialects.sse import EventReader, SseEvent, stream_events
 from unrot.dialects.usage import read_usage
 
 CHAT, RESPONSES, ANTHROPIC = ChatDialect(), ResponsesDialect(), AnthropicDialect()
@@ -21,11 +21,11 @@ __all__ = [
     "DIALECTS",
     "RESPONSES",
     "Dialect",
-    "Event",
     "EventReader",
     "Parsed",
-    "Result",
     "Shape",
+    "SseEvent",
+    "ToolResult",
     "parse",
     "read_usage",
     "stream_events",

@@ -29,7 +29,7 @@ _STOPS: dict[str, StopReason] = {
     "content_filter": "refusal",
 }
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
-# A delta repeats these whole. Its other strings are pieces.
+# Each delta repeats these fields in full. Its other strings are appended to the earlier ones.
 _LABELS = ("role", "id", "type", "format", "channel")
 _INDEXED = ("tool_calls", "reasoning_details")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from unrot.dialects.content import TEXT_BLOCKS, blocks_of, read_content
-from unrot.dialects.messages import THINKING_BLOCKS, Result
+from unrot.dialects.messages import THINKING_BLOCKS, ToolResult
 from unrot.dialects.wire import Json, objects_at, plain, text_at
 
 _CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint")
@@ -25,7 +25,7 @@ def canonical(message: Any) -> Any:
     return kept
 
 
-def with_result(message: Json, result: Result, text: str) -> Json:
+def with_result(message: Json, result: ToolResult, text: str) -> Json:
     if result.block is None:
         return {**message, "content" if "role" in message else "output": text}
     content = list(message["content"])

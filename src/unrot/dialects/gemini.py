@@ -12,7 +12,7 @@ from unrot.core.request import Media, Message, Original, Request, ToolCall
 from unrot.dialects.base import TOOL_MODES, declaration
 from unrot.dialects.content import read_content
 from unrot.dialects.media import base64_of, in_order, mime_type, with_text_results
-from unrot.dialects.messages import Parsed, Result
+from unrot.dialects.messages import Parsed, ToolResult
 from unrot.dialects.wire import (
     Json,
     arguments_object,
@@ -105,7 +105,7 @@ def read_logged_turn(turn: Json) -> Parsed | None:
             parsed.calls.append(ToolCall(text_at(call, "id"), text_at(call, "name"), arguments))
         elif done := object_at(part, "functionResponse") or object_at(part, "function_response"):
             parsed.role, content = "tool", read_content(as_json(done.get("response", "")))
-            parsed.results.append(Result(text_at(done, "id"), content, part))
+            parsed.results.append(ToolResult(text_at(done, "id"), content, part))
         elif text := text_at(part, "text"):
             (parsed.reasoning if part.get("thought") else parsed.content.texts).append(text)
         elif any(map(part.get, _MEDIA_PARTS)):

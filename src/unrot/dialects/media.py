@@ -146,7 +146,7 @@ def _is_address(source: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _known_size(digest: int, length: int) -> list[int | None]:
-    """A place for one file's size. The file comes with every request, and is not kept here."""
+    """A cached list for one file's size. It is keyed by hash, so that the file is not kept."""
     return []
 
 

@@ -27,7 +27,7 @@ _SETTINGS_ITEMS = ("compaction", "configuration_update", "additional_tools")
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class ToolResult:
     """A tool's result."""
 
     call_id: str
@@ -61,7 +61,7 @@ class Parsed:
     original: Json
     content: Content = field(default_factory=Content)  # all but calls, results and reasoning
     calls: list[ToolCall] = field(default_factory=list)
-    results: list[Result] = field(default_factory=list)
+    results: list[ToolResult] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)  # readable, signed or not
     encrypted_tokens: int = 0  # an estimate, for reasoning that cannot be read
     is_signed: bool = False  # the reasoning is in Anthropic's blocks, which must not be altered
@@ -96,7 +96,7 @@ class Parsed:
         return not self.is_item or self.original.get("type") in _CLIENT_CALLS
 
     @property
-    def is_passing(self) -> bool:
+    def is_temporary(self) -> bool:
         """Whether it is a system message that the next user message ends."""
         return self.original.get("clear_at") == "next_user_message"
 
@@ -108,7 +108,7 @@ class Parsed:
 
 
 def parse(message: Json) -> Parsed:
-    """Never raises: a value of the wrong type counts as absent, and `fault` says what is amiss."""
+    """Never raises: a value of the wrong type counts as absent, and `fault` says what is wrong."""
     role, kind = message.get("role"), text_at(message, "type")
     is_reference = message.keys() - {"type"} == {"id"}  # to an item that the server holds
     if kind in _SETTINGS_ITEMS or (role is None and kind not in ("", "message")) or is_reference:
@@ -119,7 +119,7 @@ def parse(message: Json) -> Parsed:
         parsed.fault = f"has the role {role!r}. Choose from {', '.join(ROLES)}"
     if parsed.role == "tool":
         call_id = parsed.required(message, "name" if role == "function" else "tool_call_id")
-        parsed.results.append(Result(call_id, read_content(content), message))
+        parsed.results.append(ToolResult(call_id, read_content(content), message))
     elif isinstance(content, str):
         parsed.content.texts.append(content)
     else:
@@ -174,7 +174,9 @@ def _add_block(parsed: Parsed, block: Json, place: int) -> None:
         # A reference loads a deferred tool, which would go with the result's text.
         loads_tool = any(part.get("type") == "tool_reference" for part in objects_at(content))
         call_id = parsed.required(block, "tool_use_id")
-        parsed.results.append(Result(call_id, read_content(content), block, place, not loads_tool))
+        parsed.results.append(
+            ToolResult(call_id, read_content(content), block, place, not loads_tool)
+        )
     elif kind in THINKING_BLOCKS:
         thinking = block.get("thinking")
         parsed.is_signed |= not isinstance(thinking, list)  # Mistral's parts are not signed
@@ -202,7 +204,7 @@ def _parse_item(item: Json, kind: str) -> Parsed:
         output = item.get("output", as_json(item["tools"]) if "tools" in item else None)
         parsed.role = "tool"
         parsed.results.append(
-            Result(call_id, read_content(output), item, None, kind in _TEXT_OUTPUTS)
+            ToolResult(call_id, read_content(output), item, None, kind in _TEXT_OUTPUTS)
         )
     elif call_id:
         parsed.calls.append(ToolCall(call_id, text_at(item, "name") or kind, _arguments(item)))

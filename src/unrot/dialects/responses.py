@@ -82,7 +82,8 @@ class ResponsesDialect(Dialect):
             or item.get("encrypted_content")
             or item.get("content")
         ]
-        # Reasoning with only an id cannot be looked up, and the other ids would call for it.
+        # The server cannot look up reasoning that has only an id, and would ask for it if the
+        # other items kept theirs.
         return items if kept == items else [_without_id(item) for item in kept]
 
     def _new_items(self, message: Message) -> list[Json]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 
-from unrot.dialects import ANTHROPIC, CHAT, DIALECTS, RESPONSES, Dialect, Event, parse
+from unrot.dialects import ANTHROPIC, CHAT, DIALECTS, RESPONSES, Dialect, SseEvent, parse
 from unrot.dialects.responses import LAST_EVENTS
 from unrot.dialects.sse import write_event
 from unrot.dialects.wire import Json, object_at, objects_at, text_at
@@ -15,7 +15,7 @@ _ANTHROPIC_ERRORS = {403: "permission_error", 413: "request_too_large", 429: "ra
 
 def dialect_at(path: str) -> tuple[Dialect | None, bool]:
     """The API that a POST to this path speaks, and whether it only counts tokens."""
-    path = posixpath.normpath(path).lower()  # as lenient as a server may be, for a guard's sake
+    path = posixpath.normpath(path).lower()  # no other spelling may slip past a guard
     for route, dialect in _COUNTING.items():
         if path.endswith(route):
             return dialect, True
@@ -41,7 +41,7 @@ def end_user(body: Json) -> list[str]:
     return [text_at(body, *path) for path in paths]
 
 
-def ends_reply(event: Event) -> bool:
+def ends_reply(event: SseEvent) -> bool:
     """A client may hang up as soon as it has read this event."""
     return event.payload == b"[DONE]" or event.data.get("type") in ("message_stop", *LAST_EVENTS)
 

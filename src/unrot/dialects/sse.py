@@ -11,7 +11,7 @@ _BLANK_LINE = re.compile(rb"(?:\r\n|\n|\r(?!\n))(?:\r\n|\n|\r(?=[^\n]))")
 _LINE_END = re.compile(r"\r\n|\n|\r")  # str.splitlines would also cut at U+2028 inside a string
 
 
-class Event:
+class SseEvent:
     def __init__(self, raw: bytes) -> None:
         self.raw = raw  # as it came, with the blank line that ends it
 
@@ -45,20 +45,20 @@ class EventReader:
     def __init__(self) -> None:
         self._buffer = bytearray()
 
-    def feed(self, chunk: bytes) -> list[Event]:
+    def feed(self, chunk: bytes) -> list[SseEvent]:
         buffer, events, start = self._buffer, [], 0
         searched = max(len(buffer) - 3, 0)  # a blank line may begin in the previous chunk
         buffer += chunk
         for blank in _BLANK_LINE.finditer(buffer, searched):
-            events.append(Event(bytes(buffer[start : blank.end()])))
+            events.append(SseEvent(bytes(buffer[start : blank.end()])))
             start = blank.end()
         del buffer[:start]
         return events
 
-    def close(self) -> list[Event]:
+    def close(self) -> list[SseEvent]:
         """The last event, if no blank line ended it."""
         rest, self._buffer = bytes(self._buffer), bytearray()
-        return [Event(rest)] if rest else []
+        return [SseEvent(rest)] if rest else []
 
 
 def stream_events(text: str) -> list[Json]:

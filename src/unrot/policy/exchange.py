@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from unrot.conversation import OverLimit, Prepared, Stalled
-from unrot.conversation.callbacks import Steps, finish, finish_async
+from unrot.conversation.callbacks import Steps, run_steps, run_steps_async
 from unrot.conversation.loop import ToolLoop
 from unrot.conversation.request import RequestOptions
 from unrot.core.errors import InputError
@@ -23,7 +23,7 @@ from unrot.policy.documents import as_documents
 from unrot.policy.inner_calls import ClientModel, Send, no_reply, read_reply
 from unrot.policy.managing import called_by, managed_body, own_tools_in
 from unrot.policy.notices import warn, warn_of_length, warn_of_model
-from unrot.policy.reading import Reading
+from unrot.policy.reading import EditableRequest
 from unrot.policy.runtime import Runtime
 from unrot.policy.thinking import StaleThinking
 from unrot.strategies.manage import edit_of
@@ -88,7 +88,9 @@ class Exchange:
         if self._steps or documents is not None:
             with_history = any(map(reads_history, self._steps))
             frame = policy.prompt.request()
-            self._reading = Reading(dialect, body, frame, documents, with_history=with_history)
+            self._reading = EditableRequest(
+                dialect, body, frame, documents, with_history=with_history
+            )
         is_cut = self._steps and self._reading and self._reading.request.documents
         limit = policy.effective_length and policy.effective_length.limit
         if limit and runtime.warns_of_length and not (self._manager or is_cut):
@@ -120,12 +122,12 @@ class Exchange:
     async def follow_up(self, reply: Json) -> Json | None:
         """The next request, if the reply calls the manager's tools. Pass every reply."""
         with self.running():
-            return await finish_async(self.following_up(reply))
+            return await run_steps_async(self.following_up(reply))
 
     def finish(self, reply: Json) -> None:
         """In place of `follow_up`, for a streamed reply that the client has seen to its end."""
         if self.prepared:
-            finish(self.prepared.following_up(self.dialect.said(reply), is_last=True))
+            run_steps(self.prepared.following_up(self.dialect.said(reply), is_last=True))
 
     def retry(self, status: object, error: str) -> Json | None:
         """The request to send instead, if the server refused thinking that an edit made stale."""
@@ -163,7 +165,7 @@ class Exchange:
         self._report(*reply.edits)
         return answered[number][0]
 
-    # As steps, which plain code runs with `finish`. Run them inside `running()`.
+    # As steps, which plain code runs with `run_steps`. Run them inside `running()`.
 
     def answering(self, send: Callable[[Any], Any], read: Callable[[Any], Json]) -> Steps[Any]:
         """The result of `send` that is for the client. `send` takes its request from `body`."""
@@ -203,7 +205,7 @@ class Exchange:
         )
         preparing = self._manager.preparing(dialect.items(body), options, dry=self._dry)
         with self.running():
-            await finish_async(self._loop.begin(preparing))
+            await run_steps_async(self._loop.begin(preparing))
 
     def _take(self, prepared: Prepared) -> None:
         self.prepared = prepared

@@ -120,7 +120,7 @@ def _split_tail(rest: str, head: str) -> tuple[str, str]:
 
 
 def _by_paragraphs(text: str, separator: str) -> Request | None:
-    """A question at one end. A short paragraph at the other is kept, as it may be an order."""
+    """A question at one end. A short paragraph at the other is kept, as it may instruct."""
     head, _, rest = text.partition("\n\n")
     if len(head) > _LONGEST_QUESTION:
         head, rest = "", text

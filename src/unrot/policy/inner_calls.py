@@ -15,7 +15,7 @@ from unrot.dialects.wire import Json
 
 Send = Callable[[Json], Awaitable[Json]]  # a request's body to its reply's
 
-# Who is asking, where, and how the model is set. Not what the answer should look like.
+# An inner call copies the caller's identity and model settings, but not its tools or output format.
 _INHERITED = (
     "model", "temperature", "top_p", "seed", "reasoning", "reasoning_effort", "store", "user",
     "safety_identifier", "metadata", "service_tier", "inference_geo", "workspace_id", "betas",

@@ -1,4 +1,4 @@
-"""How a policy's calls reach its manager, and the manager's edits their JSON."""
+"""Connects a policy's calls to its manager, and writes the manager's edits into their JSON."""
 
 from __future__ import annotations
 

@@ -25,7 +25,7 @@ class PolicyWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    """Blame the first frame outside unrot. Python then shows each message once for a place."""
+    """Points at the first frame outside unrot, so Python shows it once for each calling line."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
@@ -86,5 +86,5 @@ def warn_of_input(size: int, measured: MeasuredInput) -> None:
 
 
 def _name(model: str) -> str:
-    """Without the route to it, and without the date that pins an alias."""
+    """The name without its provider, and without the date of its snapshot."""
     return _SNAPSHOT.sub("", _SAME_MODELS.sub("", model.strip().lower())).removesuffix(":")

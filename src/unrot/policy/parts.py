@@ -9,11 +9,11 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, field_v
 from unrot.core.request import DEFAULT_TEMPLATE, InstructionPlace, Request
 
 
-class Section(BaseModel):
+class FileSection(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
-class MeasuredLength(Section):
+class MeasuredLength(FileSection):
     """The bare model's effective length in its own tokens, with the 95% interval."""
 
     status: Literal[
@@ -31,7 +31,7 @@ class MeasuredLength(Section):
         return self.reliable_to or known.get(self.status)
 
 
-class Gain(Section):
+class Gain(FileSection):
     """What the strategy did at the working length, on items that it was not chosen on."""
 
     items: NonNegativeInt
@@ -47,7 +47,7 @@ class Gain(Section):
     tokens_after: NonNegativeInt | None = None
 
 
-class MeasuredInput(Section):
+class MeasuredInput(FileSection):
     """The prompts that the policy was measured on, before its strategy, in o200k_base tokens."""
 
     as_is: bool  # whether they were the application's own, and not padded
@@ -55,7 +55,7 @@ class MeasuredInput(Section):
     longest: PositiveInt
 
 
-class Frame(Section):
+class Frame(FileSection):
     """The words around the question and the documents in the prompts that were measured."""
 
     system: str = ""

@@ -23,7 +23,7 @@ from unrot.policy.applying import Prepared, any_model, ask, prepare, steps_of
 from unrot.policy.documents import Documents, as_documents
 from unrot.policy.managing import calling_client, manage_step
 from unrot.policy.notices import warn_of_input, warn_of_model
-from unrot.policy.parts import Frame, Gain, MeasuredInput, MeasuredLength, Section
+from unrot.policy.parts import FileSection, Frame, Gain, MeasuredInput, MeasuredLength
 from unrot.policy.trust import parse_untrusted
 from unrot.strategies import parse_strategy
 from unrot.strategies.budget import size_of
@@ -36,7 +36,7 @@ T = TypeVar("T", Prepared, Reply)
 AnyModel = str | Callable[..., Any]  # whatever `measure` takes: a spec or a function
 
 
-class Policy(Section):
+class Policy(FileSection):
     """A strategy, with the measurement behind it."""
 
     format_version: Literal[2] = 2

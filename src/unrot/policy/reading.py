@@ -20,7 +20,7 @@ from unrot.policy.inline import split_message
 from unrot.policy.notices import warn
 
 
-class Reading:
+class EditableRequest:
     """Without `with_history`, the other turns are left out of `request` and put back unread."""
 
     def __init__(

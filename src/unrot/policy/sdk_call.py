@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
-from unrot.conversation.callbacks import finish, finish_async
+from unrot.conversation.callbacks import run_steps, run_steps_async
 from unrot.core.errors import InputError
 from unrot.core.sync import run_sync
 from unrot.dialects import Dialect
@@ -81,7 +81,7 @@ class SdkCall:
             self._entered = ExitStack()
             return recorded(splice_sync(self._open(self._entered), exchange, self._open), exchange)
         with exchange.running():
-            return self._summed(finish(exchange.answering(self._open, self._read)))
+            return self._summed(run_steps(exchange.answering(self._open, self._read)))
 
     async def asend(self) -> Any:
         exchange, method = self.exchange, self._method
@@ -94,7 +94,7 @@ class SdkCall:
             stream = await self._aopen(self._aentered)
             return recorded(splice_async(stream, exchange, self._aopen), exchange)
         with exchange.running():
-            return self._summed(await finish_async(exchange.answering(self._aopen, self._read)))
+            return self._summed(await run_steps_async(exchange.answering(self._aopen, self._read)))
 
     def __enter__(self) -> Any:
         return self.send()
@@ -164,7 +164,7 @@ def _json_of(response: Any) -> Json:
 
 
 def _credential(client: Any, body: Json) -> str:
-    """The manager keeps only a hash of it."""
+    """The keys that tell callers apart. The manager keeps only a hash of them."""
     headers = {**getattr(client, "_custom_headers", {}), **(body.get("extra_headers") or {})}
     keys = [getattr(client, name, None) for name in ("api_key", "auth_token")]
     keys += [value for name, value in headers.items() if name.lower() in _KEY_HEADERS]

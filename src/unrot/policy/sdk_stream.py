@@ -10,16 +10,16 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, ExitStack, suppress
 from typing import Any
 
-from unrot.conversation.callbacks import finish
+from unrot.conversation.callbacks import run_steps
 from unrot.core.errors import TransientError
-from unrot.dialects import Event, EventReader
+from unrot.dialects import EventReader, SseEvent
 from unrot.dialects.routes import ends_reply
 from unrot.dialects.splice import splice_for
 from unrot.dialects.wire import Json, decode, object_at
 from unrot.policy.exchange import Exchange
 
 
-class _Rounds:
+class _StreamSplicer:
     """The bytes of one reply after another go in, and those for the caller come out."""
 
     def __init__(self, exchange: Exchange) -> None:
@@ -40,7 +40,7 @@ class _Rounds:
         self._splice.next_round(reply)
         return reply
 
-    def _show(self, event: Event) -> bytes:
+    def _show(self, event: SseEvent) -> bytes:
         self._events += [event.data] * bool(event.data)
         if self._exchange.thinking.prefix:  # a reply that is not a stream is one event with no data
             self._exchange.thinking.note(event.data or object_at(decode(event.raw)))
@@ -54,7 +54,7 @@ class _Rounds:
 def splice_sync(stream: Any, exchange: Exchange, reopen: Callable[[ExitStack], Any]) -> Any:
     if not exchange.needs_replies:
         return stream
-    response, rounds, later = _http_response(stream), _Rounds(exchange), ExitStack()
+    response, rounds, later = _http_response(stream), _StreamSplicer(exchange), ExitStack()
     read_first, close_first = response.iter_bytes, response.close
 
     def read(chunk_size: int | None = None) -> Iterator[bytes]:
@@ -64,7 +64,7 @@ def splice_sync(stream: Any, exchange: Exchange, reopen: Callable[[ExitStack], A
                 yield from filter(None, map(rounds.feed, chunks))
                 yield rounds.feed(None)
                 with exchange.running():
-                    if not ((reply := rounds.lookup()) and finish(exchange.following_up(reply))):
+                    if not ((reply := rounds.lookup()) and run_steps(exchange.following_up(reply))):
                         return
                 following = _http_response(reopen(later))
                 later.callback(following.close)
@@ -83,7 +83,7 @@ def splice_async(
 ) -> Any:
     if not exchange.needs_replies:
         return stream
-    response, rounds, later = _http_response(stream), _Rounds(exchange), AsyncExitStack()
+    response, rounds, later = _http_response(stream), _StreamSplicer(exchange), AsyncExitStack()
     read_first, close_first = response.aiter_bytes, response.aclose
 
     async def read(chunk_size: int | None = None) -> AsyncIterator[bytes]:

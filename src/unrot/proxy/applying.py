@@ -13,9 +13,9 @@ from unrot.policy.exchange import Exchange, apply
 from unrot.policy.inner_calls import Send
 from unrot.policy.managing import manage_step
 from unrot.policy.runtime import Runtime
+from unrot.proxy.call_record import CallRecord
 from unrot.proxy.errors import Refusal, log
 from unrot.proxy.identity import Identity
-from unrot.proxy.journal import Entry
 from unrot.proxy.options import Options
 from unrot.strategies.manage import Manage
 
@@ -47,11 +47,11 @@ class ServedPolicy:
         self.has_guard = bool(self._unmanaged.steps)
 
     async def begin(
-        self, entry: Entry, identity: Identity, dialect: Dialect, send: Send, *, dry: bool
+        self, record: CallRecord, identity: Identity, dialect: Dialect, send: Send, *, dry: bool
     ) -> Exchange | None:
         """None means that the request goes out as it came."""
-        body = entry.body
-        runtime = self._managed if entry.call.group == "managed" else self._unmanaged
+        body = record.body
+        runtime = self._managed if record.call.group == "managed" else self._unmanaged
         has_work = runtime.steps or (runtime.manager and body.get(dialect.turns))
         # An earlier turn's documents can have made this one's thinking stale.
         if not (has_work or "documents" in body or binds_thinking(body.get("model"))):
@@ -65,29 +65,35 @@ class ServedPolicy:
                 await exchange.begin()
             return exchange if not (dry and exchange.reads_replies) else None
         except Exception as error:
-            return await self.instead(error, entry, dialect, send, is_cleared=dry)
+            return await self.fall_back(error, record, dialect, send, is_screened=dry)
 
-    async def instead(
-        self, error: Exception, entry: Entry, dialect: Dialect, send: Send, *, is_cleared: bool
+    async def fall_back(
+        self,
+        error: Exception,
+        record: CallRecord,
+        dialect: Dialect,
+        send: Send,
+        *,
+        is_screened: bool,
     ) -> Exchange | None:
-        """The request with no edits, after a failure. `is_cleared` means that no guard is due."""
+        """The request with no edits, after a failure. `is_screened` means that no guard is due."""
         if isinstance(error, Blocked):
-            entry.edit(error.edits, is_edited=False)
+            record.edit(error.edits, is_edited=False)
             raise Refusal(400, str(error)) from None
         if isinstance(error, Stalled):
             raise Refusal(422, str(error)) from None
-        if self.has_guard and not is_cleared:
-            entry.fail(error, "the request was refused, as the policy has a guard")
+        if self.has_guard and not is_screened:
+            record.fail(error, "the request was refused, as the policy has a guard")
             raise Refusal(503, "the request could not be screened, so it was not sent.") from None
         plain = None
-        if "documents" in entry.body:
+        if "documents" in record.body:
             try:
-                plain = await apply(self._plain, dialect, entry.body, send)
+                plain = await apply(self._plain, dialect, record.body, send)
             except InputError as fault:
                 raise Refusal(400, str(fault)) from None
             except Exception:
                 log.exception("The documents could not be put in the prompt.")
-        entry.fail(error, "the request went out unedited")
+        record.fail(error, "the request went out unedited")
         return plain
 
     def forget(self, identity: Identity) -> None:

@@ -13,51 +13,51 @@ from multidict import CIMultiDict
 from unrot.dialects import Dialect
 from unrot.dialects.wire import Json
 from unrot.proxy.bodies import READABLE, dumps
-from unrot.proxy.journal import Entry
-from unrot.proxy.replies import Collector
+from unrot.proxy.call_record import CallRecord
+from unrot.proxy.replies import ReplyReader
 from unrot.proxy.upstream import Upstream, break_off, reply_like, request_headers
 
-_OF_THE_BYTES = ("Content-Encoding", "Content-Length", "Content-MD5", "Content-Digest", "Digest")
+_BODY_HEADERS = ("Content-Encoding", "Content-Length", "Content-MD5", "Content-Digest", "Digest")
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
-    """An upstream's reply, of which only the headers need have come."""
+class UpstreamReply:
+    """Its headers have come, and its body may still be on the way."""
 
     response: aiohttp.ClientResponse
-    reply: Collector
+    reply: ReplyReader
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class ClientCall:
     """It is recorded before its last bytes go out, so a call that has finished is never lost."""
 
     request: web.Request
     sent: bytes
     dialect: Dialect
     upstream: Upstream
-    entry: Entry
+    record: CallRecord
 
     async def relay(self, body: Json) -> web.StreamResponse:
         async with self.send(body) as answer:
             return await self.pass_on(answer)
 
     @asynccontextmanager
-    async def send(self, body: Json, *, is_own: bool = False) -> AsyncIterator[Answer]:
+    async def send(self, body: Json, *, is_own: bool = False) -> AsyncIterator[UpstreamReply]:
         """The client's body goes as the client's bytes. `is_own` marks a call the policy adds."""
         headers, data = request_headers(self.request), self.sent
         _accept_only_readable(headers)
         if is_own:
             headers.popall("Idempotency-Key", None)  # or it would get the client's reply
-        if body is not self.entry.body:
-            _forget_bytes(headers)
+        if body is not self.record.body:
+            _drop_body_headers(headers)
             data = dumps(body)
         async with self.upstream.send(self.request, headers, data) as response:
-            reply = Collector.of(self.dialect, response, bool(body.get("stream")))
-            self.entry.bill(reply, is_own=is_own)
-            yield Answer(response, reply)
+            reply = ReplyReader.of(self.dialect, response, bool(body.get("stream")))
+            self.record.bill(reply, is_own=is_own)
+            yield UpstreamReply(response, reply)
 
-    async def read(self, answer: Answer) -> bytes:
+    async def read(self, answer: UpstreamReply) -> bytes:
         try:
             data = await answer.response.read()
         except aiohttp.ClientError as error:
@@ -65,36 +65,38 @@ class Call:
         answer.reply.feed(data)
         return data
 
-    async def pass_on(self, answer: Answer) -> web.StreamResponse:
-        """Each piece as it comes."""
+    async def pass_on(self, answer: UpstreamReply) -> web.StreamResponse:
+        """Relay each piece of the body as it comes."""
         out, content = await self.begin(answer), answer.response.content
         try:
             async for chunk in content.iter_any():
                 answer.reply.feed(chunk)
                 if answer.reply.has_ended or content.at_eof():
-                    await self.entry.close()
+                    await self.record.close()
                 await out.write(chunk)
         except (aiohttp.ClientError, ConnectionError):
-            await self.entry.close()
+            await self.record.close()
             break_off(self.request)
         return out
 
-    async def give(
-        self, answer: Answer, data: bytes, shown: Collector | None = None
+    async def send_whole(
+        self, answer: UpstreamReply, data: bytes, shown: ReplyReader | None = None
     ) -> web.StreamResponse:
-        """A reply that has been read to its end."""
+        """Send the client a reply that has been read to its end."""
         out = await self.begin(answer, shown)
-        await self.entry.close()
+        await self.record.close()
         await out.write(data)
         return out
 
-    async def begin(self, answer: Answer, shown: Collector | None = None) -> web.StreamResponse:
+    async def begin(
+        self, answer: UpstreamReply, shown: ReplyReader | None = None
+    ) -> web.StreamResponse:
         """Send the headers. `shown` collects the client's reply, if that is not the upstream's."""
         out = reply_like(answer.response)
         if shown:
-            _forget_bytes(out.headers)
-        self.entry.answer(out.status, shown or answer.reply)
-        out.headers.update(self.entry.headers())
+            _drop_body_headers(out.headers)
+        self.record.answer(out.status, shown or answer.reply)
+        out.headers.update(self.record.headers())
         await out.prepare(self.request)
         return out
 
@@ -106,6 +108,6 @@ def _accept_only_readable(headers: CIMultiDict[str]) -> None:
         headers["Accept-Encoding"] = ", ".join(readable) or "identity"
 
 
-def _forget_bytes(headers: CIMultiDict[str]) -> None:
-    for name in _OF_THE_BYTES:
+def _drop_body_headers(headers: CIMultiDict[str]) -> None:
+    for name in _BODY_HEADERS:
         headers.popall(name, None)

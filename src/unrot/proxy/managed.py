@@ -9,18 +9,18 @@ import aiohttp
 from aiohttp import web
 
 from unrot.core.errors import UnrotError
-from unrot.dialects import Event, parse
+from unrot.dialects import SseEvent, parse
 from unrot.dialects.routes import error_body, error_event
 from unrot.dialects.splice import splice_for
 from unrot.dialects.wire import Json
 from unrot.policy.exchange import Exchange
 from unrot.proxy.applying import ServedPolicy
 from unrot.proxy.bodies import dumps
-from unrot.proxy.call import Answer, Call
+from unrot.proxy.call import ClientCall, UpstreamReply
 from unrot.proxy.errors import Refusal
 from unrot.proxy.identity import Identity
 from unrot.proxy.recording import without_echo
-from unrot.proxy.replies import Collector
+from unrot.proxy.replies import ReplyReader
 from unrot.proxy.upstream import break_off
 
 
@@ -31,55 +31,55 @@ class InnerCallFailed(UnrotError):
 
 
 async def run_policy(
-    call: Call, policy: ServedPolicy, identity: Identity, *, only_counts: bool
+    call: ClientCall, policy: ServedPolicy, identity: Identity, *, only_counts: bool
 ) -> web.StreamResponse:
-    entry = call.entry
+    record = call.record
 
-    async def whole_reply(body: Json) -> tuple[Answer, bytes]:
+    async def whole_reply(body: Json) -> tuple[UpstreamReply, bytes]:
         async with call.send(body, is_own=True) as answer:
             data = await call.read(answer)
         status = answer.response.status
         if not answer.response.ok or answer.reply.body is None:
             # The text tells an overflow from other errors. That of a 401 quotes the key.
-            text = without_echo(answer.reply.text, entry.keys)[:1_000] if status == 400 else ""
+            text = without_echo(answer.reply.text, record.keys)[:1_000] if status == 400 else ""
             raise InnerCallFailed(status, text)
         return answer, data
 
     async def ask(body: Json) -> Json:
         return (await whole_reply(body))[0].reply.body or {}
 
-    exchange = await policy.begin(entry, identity, call.dialect, ask, dry=only_counts)
+    exchange = await policy.begin(record, identity, call.dialect, ask, dry=only_counts)
     if exchange and exchange.reads_replies:
         try:
             answer, data = await exchange.choose(whole_reply, lambda each: each[0].reply.body or {})
         except Exception as error:
-            exchange = await policy.instead(error, entry, call.dialect, ask, is_cleared=False)
+            exchange = await policy.fall_back(error, record, call.dialect, ask, is_screened=False)
         else:
-            entry.edit(exchange.edits, is_edited=True)
-            entry.bill(answer.reply, is_own=False)
-            return await call.give(answer, data)
+            record.edit(exchange.edits, is_edited=True)
+            record.bill(answer.reply, is_own=False)
+            return await call.send_whole(answer, data)
     if exchange is None:
-        return await call.relay(entry.body)
-    entry.edit(exchange.edits, is_edited=exchange.body is not entry.body)
+        return await call.relay(record.body)
+    record.edit(exchange.edits, is_edited=exchange.body is not record.body)
     if only_counts:
         return await call.relay(exchange.body)
 
     async def unedited(error: Exception) -> Json:
-        plain = await policy.instead(error, entry, call.dialect, ask, is_cleared=True)
-        return plain.body if plain else entry.body
+        plain = await policy.fall_back(error, record, call.dialect, ask, is_screened=True)
+        return plain.body if plain else record.body
 
-    return await _Rounds(call, exchange, unedited).run()
+    return await _LookupLoop(call, exchange, unedited).run()
 
 
-class _Rounds:
+class _LookupLoop:
     """Asks again for as long as the model calls the manager's tools."""
 
     def __init__(
-        self, call: Call, exchange: Exchange, unedited: Callable[[Exception], Awaitable[Json]]
+        self, call: ClientCall, exchange: Exchange, unedited: Callable[[Exception], Awaitable[Json]]
     ) -> None:
         self._call, self._exchange, self._unedited = call, exchange, unedited
         self._splice = splice_for(call.dialect, exchange.own_tools)
-        self._shown = Collector(call.dialect, is_stream=True)
+        self._shown = ReplyReader(call.dialect, is_stream=True)
         self._out: web.StreamResponse | None = None  # once the client's stream has begun
         self._has_failed = False
 
@@ -95,7 +95,7 @@ class _Rounds:
                 raise
             return await self._fail(error_body(self._call.dialect, refusal.status, str(refusal)))
 
-    async def _take(self, answer: Answer) -> Json | web.StreamResponse:
+    async def _take(self, answer: UpstreamReply) -> Json | web.StreamResponse:
         """The next request, or the client's finished reply."""
         call, status, reply = self._call, answer.response.status, answer.reply
         if status == 200 and not (self._splice.own or self._exchange.thinking.prefix):
@@ -112,17 +112,17 @@ class _Rounds:
                 (is_error and reply.body) or error_body(call.dialect, 502, said)
             )
         if status != 200 or reply.body is None:
-            return await call.give(answer, data)
+            return await call.send_whole(answer, data)
         self._exchange.thinking.note(reply.body)
         if following := await self._follow_up(reply.body):
             return following
         if (whole := self._splice.whole(reply.body)) is reply.body:
-            return await call.give(answer, data)
-        shown = Collector(call.dialect, is_stream=False)
+            return await call.send_whole(answer, data)
+        shown = ReplyReader(call.dialect, is_stream=False)
         shown.feed(data := dumps(whole))
-        return await call.give(answer, data, shown)
+        return await call.send_whole(answer, data, shown)
 
-    async def _stream(self, answer: Answer) -> Json | web.StreamResponse:
+    async def _stream(self, answer: UpstreamReply) -> Json | web.StreamResponse:
         splice, reply = self._splice, answer.reply
         if self._out is None:
             self._out = await self._call.begin(answer, self._shown)
@@ -133,7 +133,7 @@ class _Rounds:
                     break
             await self._show(reply.close(), reply)
         except (aiohttp.ClientError, ConnectionError):
-            await self._call.entry.close()
+            await self._call.record.close()
             break_off(self._call.request)
             return self._out
         if not splice.is_lookup or self._shown.has_failed:
@@ -142,7 +142,7 @@ class _Rounds:
             raise Refusal(502, "the upstream's reply broke off.")
         return following
 
-    async def _show(self, events: list[Event], reply: Collector) -> None:
+    async def _show(self, events: list[SseEvent], reply: ReplyReader) -> None:
         assert self._out is not None
         for event in events if self._exchange.thinking.prefix else ():
             self._exchange.thinking.note(event.data)
@@ -154,8 +154,8 @@ class _Rounds:
                 if reply.body and not self._has_failed:
                     self._exchange.finish(reply.body)
             except Exception as error:
-                self._call.entry.fail(error, "its lookups may not be remembered")
-            await self._call.entry.close()
+                self._call.record.fail(error, "its lookups may not be remembered")
+            await self._call.record.close()
         if data:
             await self._out.write(data)
 
@@ -176,7 +176,7 @@ class _Rounds:
 
     async def _fail(self, error: Json) -> web.StreamResponse:
         assert self._out is not None
-        await self._call.entry.close()
+        await self._call.record.close()
         with suppress(ConnectionError):
             await self._out.write(error_event(self._call.dialect, error))
         return self._out

@@ -39,7 +39,7 @@ _COUNTERS = {
 }
 
 
-class Monitor(Collector):
+class ProxyMonitor(Collector):
     def __init__(self, limit: int | None) -> None:
         self.limit = limit
         self.tally = GroupTotals(_REMEMBERED_CONVERSATIONS)

@@ -9,7 +9,7 @@ from aiohttp import web
 
 from unrot.core import wording
 from unrot.proxy.errors import Refusal
-from unrot.proxy.monitor import Monitor
+from unrot.proxy.monitor import ProxyMonitor
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -24,7 +24,7 @@ _PRIVATE = {
 _PROMETHEUS = "text/plain; version=0.0.4; charset=utf-8"
 
 
-def page(name: str, monitor: Monitor, about: dict[str, str | None]) -> web.Response:
+def page(name: str, monitor: ProxyMonitor, about: dict[str, str | None]) -> web.Response:
     """`about` gives the upstream, the strategy, and when the proxy started."""
     if name == "metrics":
         return web.Response(

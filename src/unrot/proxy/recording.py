@@ -16,18 +16,18 @@ from uuid import uuid4
 from unrot.core.errors import InputError
 from unrot.proxy.bodies import dumps
 from unrot.proxy.errors import log
-from unrot.proxy.monitor import Monitor
+from unrot.proxy.monitor import ProxyMonitor
 
-_PATIENCE_SECONDS = 2  # for a slow disk, before the call goes on
+_MOST_WAIT_SECONDS = 2  # for a slow disk, before the call goes on
 _MOST_WAITING_BYTES = 256_000_000
-_SHORTEST_KEY = 12  # a shorter one is a placeholder such as "none", which honest text holds too
+_SHORTEST_KEY = 12  # a shorter one is a placeholder such as "none", which ordinary text holds too
 _REMOVED = "[removed]"
 
 
 class Recorder:
     """Each process has its own file for each day, so no writer can damage another's rows."""
 
-    def __init__(self, folder: Path, monitor: Monitor) -> None:
+    def __init__(self, folder: Path, monitor: ProxyMonitor) -> None:
         self._folder, self._monitor = folder, monitor
         self._writer = ThreadPoolExecutor(1, "unrot-record")
         self._waiting = 0
@@ -48,18 +48,18 @@ class Recorder:
             if len(key) >= _SHORTEST_KEY:
                 line = line.replace(dumps(key)[1:-1], _REMOVED.encode())
         if self._waiting > _MOST_WAITING_BYTES:
-            self._settle(0, "the disk is too slow")
+            self._note_write(0, "the disk is too slow")
             return
         self._waiting += len(line)
         work = asyncio.get_running_loop().run_in_executor(self._writer, self._append, line + b"\n")
-        work.add_done_callback(lambda done: self._settle(len(line), done.result()))
-        await asyncio.wait([work], timeout=_PATIENCE_SECONDS)
+        work.add_done_callback(lambda done: self._note_write(len(line), done.result()))
+        await asyncio.wait([work], timeout=_MOST_WAIT_SECONDS)
 
     def close(self) -> None:
         self._writer.shutdown()
         self._close_file()
 
-    def _settle(self, size: int, fault: str | None) -> None:
+    def _note_write(self, size: int, fault: str | None) -> None:
         self._waiting -= size
         self._monitor.lost_records += bool(fault)
         if fault and not self._failing:

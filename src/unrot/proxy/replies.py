@@ -9,14 +9,14 @@ import aiohttp
 
 from unrot.core.errors import TransientError
 from unrot.core.reply import Usage
-from unrot.dialects import Dialect, Event, EventReader
+from unrot.dialects import Dialect, EventReader, SseEvent
 from unrot.dialects.routes import ends_reply, is_failure, usage_so_far
 from unrot.dialects.wire import Json
 from unrot.proxy.bodies import UNREADABLE, decompressor, loads
 from unrot.proxy.errors import log
 
 
-class Collector:
+class ReplyReader:
     """Takes a reply's bytes, streamed or not, and gives its whole body."""
 
     def __init__(self, dialect: Dialect, *, is_stream: bool, coding: str = "") -> None:
@@ -29,14 +29,14 @@ class Collector:
         self._data = bytearray()
 
     @classmethod
-    def of(cls, dialect: Dialect, response: aiohttp.ClientResponse, streams: bool) -> Collector:
+    def of(cls, dialect: Dialect, response: aiohttp.ClientResponse, streams: bool) -> ReplyReader:
         """`streams` is what was asked for. It decides only where the server does not say."""
         kind = response.headers.get("Content-Type", "")
         is_stream = response.ok and ("event-stream" in kind or (streams and "json" not in kind))
         coding = response.headers.get("Content-Encoding", "")
         return cls(dialect, is_stream=is_stream, coding=coding)
 
-    def feed(self, chunk: bytes) -> list[Event]:
+    def feed(self, chunk: bytes) -> list[SseEvent]:
         """The events that this chunk completes. What cannot be read is still relayed."""
         try:
             data = self._decompress(chunk)
@@ -47,7 +47,7 @@ class Collector:
             return []
         return self._keep(self._reader.feed(data))
 
-    def close(self) -> list[Event]:
+    def close(self) -> list[SseEvent]:
         return self._keep(self._reader.close())
 
     @property
@@ -79,7 +79,7 @@ class Collector:
         """A stream that broke off is billed too, and may have said for what."""
         return self._dialect.usage(self.body or usage_so_far(self._events))
 
-    def _keep(self, events: list[Event]) -> list[Event]:
+    def _keep(self, events: list[SseEvent]) -> list[SseEvent]:
         self._events += [event.data for event in events if event.data]
         self.has_ended |= any(map(ends_reply, events))
         return events

@@ -13,10 +13,10 @@ from unrot.dialects.wire import Json, text_at
 from unrot.proxy import access, pages
 from unrot.proxy.applying import ServedPolicy
 from unrot.proxy.bodies import UNREADABLE, decompress, loads, read_body
-from unrot.proxy.call import Call
+from unrot.proxy.call import ClientCall
+from unrot.proxy.call_record import CallRecord, CallSinks, now
 from unrot.proxy.errors import Refusal
 from unrot.proxy.identity import CONVERSATION_HEADER, Identity, identify, is_unmanaged
-from unrot.proxy.journal import Entry, Journal, now
 from unrot.proxy.managed import run_policy
 from unrot.proxy.options import Options
 from unrot.proxy.upstream import Upstream, break_off, reply_like, request_headers
@@ -27,13 +27,13 @@ _CLIENT_HUNG_UP = 499  # nobody reads it
 _LONGEST_MODEL_NAME = 200
 
 
-class Router:
+class RequestHandler:
     def __init__(
-        self, options: Options, upstream: Upstream, policy: ServedPolicy | None, journal: Journal
+        self, options: Options, upstream: Upstream, policy: ServedPolicy | None, sinks: CallSinks
     ) -> None:
         self.is_draining = False
         self._options, self._upstream, self._policy = options, upstream, policy
-        self._journal, self._monitor = journal, journal.monitor
+        self._sinks, self._monitor = sinks, sinks.monitor
         strategy = policy.strategy if policy else None
         self._about = {"upstream": str(options.upstream), "strategy": strategy, "started": now()}
 
@@ -100,21 +100,21 @@ class Router:
                 raise Refusal(400, "the body is not a JSON object, so it cannot be screened.")
             return await self._relay(request, sent)
         identity = identify(request, body)
-        journal = None if only_counts else self._journal
-        entry = Entry(journal, self._described(dialect, body, identity), body, identity.keys)
-        call = Call(request, sent, dialect, self._upstream, entry)
+        sinks = None if only_counts else self._sinks
+        record = CallRecord(sinks, self._served_call(dialect, body, identity), body, identity.keys)
+        call = ClientCall(request, sent, dialect, self._upstream, record)
         try:
             if self._policy is None:
                 return await call.relay(body)
             return await run_policy(call, self._policy, identity, only_counts=only_counts)
         except Refusal as refusal:
-            entry.answer(refusal.status)
-            refusal.headers |= entry.headers()
+            record.answer(refusal.status)
+            refusal.headers |= record.headers()
             raise
         finally:
-            await entry.close()
+            await record.close()
 
-    def _described(self, dialect: Dialect, body: Json, identity: Identity) -> ServedCall:
+    def _served_call(self, dialect: Dialect, body: Json, identity: Identity) -> ServedCall:
         call = ServedCall(
             time=now(),
             api=_RECORDED_NAMES[dialect.name],

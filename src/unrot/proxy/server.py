@@ -1,4 +1,4 @@
-"""The server: it listens, and drains when it is told to stop."""
+"""The server: it listens, and lets the calls in flight finish when it is told to stop."""
 
 from __future__ import annotations
 
@@ -16,11 +16,11 @@ from yarl import URL
 from unrot.core.errors import InputError
 from unrot.policy import Policy
 from unrot.proxy.applying import ServedPolicy
-from unrot.proxy.journal import Journal
-from unrot.proxy.monitor import Monitor
+from unrot.proxy.call_record import CallSinks
+from unrot.proxy.monitor import ProxyMonitor
 from unrot.proxy.options import Options
 from unrot.proxy.recording import Recorder
-from unrot.proxy.routing import Router
+from unrot.proxy.routing import RequestHandler
 from unrot.proxy.upstream import LONGEST_HEADER, Upstream
 from unrot.traffic.served import PriceOf
 
@@ -44,13 +44,13 @@ async def run_server(
         if policy:
             served = ServedPolicy(policy, options)
             stack.callback(served.close)
-        monitor = Monitor(served.limit if served else None)
+        monitor = ProxyMonitor(served.limit if served else None)
         if options.record:
             recorder = Recorder(options.record, monitor)
             stack.callback(recorder.close)
         upstream = Upstream(options.upstream)
         stack.push_async_callback(upstream.close)
-        router = Router(options, upstream, served, Journal(monitor, recorder, price_of))
+        router = RequestHandler(options, upstream, served, CallSinks(monitor, recorder, price_of))
         runner = _runner(router)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
@@ -68,7 +68,7 @@ async def run_server(
             await asyncio.sleep(0.02)
 
 
-def _runner(router: Router) -> web.AppRunner:
+def _runner(router: RequestHandler) -> web.AppRunner:
     app = web.Application()
     app.router.add_route("*", r"/{path:[\s\S]*}", router.handle)
     return web.AppRunner(

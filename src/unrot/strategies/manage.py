@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any, ClassVar, Literal
 
 from unrot.conversation import Event, Manager, Prepared, Stalled
-from unrot.conversation.callbacks import Callback, finish_async
+from unrot.conversation.callbacks import Callback, run_steps_async
 from unrot.conversation.loop import ToolLoop
 from unrot.conversation.request import RequestOptions
-from unrot.conversation.settings import Settings
+from unrot.conversation.settings import ManagerSettings
 from unrot.conversation.tools import OWN
 from unrot.core.media import media_in
 from unrot.core.reply import Edit, Model, Reply
@@ -22,7 +22,7 @@ from unrot.strategies.inner import fault_in
 _DEFAULT_BUDGET = 2000  # as for the other strategies
 
 
-class Manage(BaseStrategy, Settings):
+class Manage(BaseStrategy, ManagerSettings):
     """Keep a long chat or a tool loop within a limit, by editing its history in batches."""
 
     name: ClassVar[str] = "manage"
@@ -84,8 +84,8 @@ class Manage(BaseStrategy, Settings):
             return dialect.write_message(reply.message()) if request.tools else []
 
         try:
-            await finish_async(loop.begin(manager.preparing(history, options)))
-            reply = await finish_async(loop.run(ask, said))
+            await run_steps_async(loop.begin(manager.preparing(history, options)))
+            reply = await run_steps_async(loop.run(ask, said))
         except Stalled as stalled:
             reply, events = Reply(f"Stopped: {stalled}"), [*events, *stalled.prepared.events]
             return _recorded(reply, stalled.prepared, events, loop.lookups, stalled=True)

@@ -9,7 +9,7 @@ from typing import Any
 from unrot.core.reply import Usage
 from unrot.core.request import Role, ToolCall
 from unrot.core.tokens import FRAMING, OFFLINE
-from unrot.dialects import Parsed, Result, parse
+from unrot.dialects import Parsed, ToolResult, parse
 from unrot.dialects.content import Content, read_content
 from unrot.dialects.logged import provider_usage
 from unrot.dialects.wire import Json, arguments_text, object_at
@@ -62,7 +62,7 @@ def new_turn(
 
 def result_turn(call_id: str, content: Any, failed: bool = False) -> Turn:
     """Frameworks mark only exceptions as failures, so any other result is judged by its text."""
-    result = Result(call_id, read_content(content), {"is_error": True} if failed else {})
+    result = ToolResult(call_id, read_content(content), {"is_error": True} if failed else {})
     return Turn(Parsed("tool", {}, results=[result]))
 
 

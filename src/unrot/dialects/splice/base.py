@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import Any
 
 from unrot.dialects.base import Dialect
-from unrot.dialects.sse import Event, write_event
+from unrot.dialects.sse import SseEvent, write_event
 from unrot.dialects.usage import add_usage
 from unrot.dialects.wire import Json, object_at
 
@@ -27,7 +27,7 @@ class Splice(ABC):
         self._shown_call = False
         self._usage: Json = {}  # of the earlier rounds
 
-    def feed(self, event: Event) -> bytes:
+    def feed(self, event: SseEvent) -> bytes:
         """What the client gets now. An event that needs no change keeps its bytes."""
         data = event.data
         if data.get("error") or data.get("type") in ("error", "ping") or not event.payload:

@@ -13,17 +13,19 @@ from unrot.core.errors import UnrotError
 from unrot.core.reply import Edit
 from unrot.dialects.wire import Json, decode
 from unrot.proxy.errors import Refusal, log
-from unrot.proxy.monitor import Monitor
+from unrot.proxy.monitor import ProxyMonitor
 from unrot.proxy.recording import Recorder, without_echo, without_keys
-from unrot.proxy.replies import Collector
+from unrot.proxy.replies import ReplyReader
 from unrot.traffic.served import Change, PriceOf, ServedCall
 
 _LONGEST_REASON = 200  # characters: servers and clients refuse long headers
 
 
 @dataclass(frozen=True)
-class Journal:
-    monitor: Monitor
+class CallSinks:
+    """Where finished calls are counted and recorded."""
+
+    monitor: ProxyMonitor
     recorder: Recorder | None
     price_of: PriceOf
 
@@ -33,10 +35,10 @@ def now() -> str:
 
 
 @dataclass
-class Entry:
-    """One call of a client, while it runs. With no journal, it is neither counted nor recorded."""
+class CallRecord:
+    """One call of a client, while it runs. With no sinks, it is neither counted nor recorded."""
 
-    journal: Journal | None
+    sinks: CallSinks | None
     call: ServedCall
     body: Json  # as it came
     keys: tuple[str, ...] = field(repr=False)
@@ -47,9 +49,9 @@ class Entry:
         self._fault = ""
         self._is_closed = False
         self._started = time.monotonic()
-        self._shown: Collector | None = None
-        self._first: Collector | None = None
-        self._own: list[Collector] = []
+        self._shown: ReplyReader | None = None
+        self._first: ReplyReader | None = None
+        self._own: list[ReplyReader] = []
 
     def edit(self, edits: Sequence[Edit], *, is_edited: bool) -> None:
         self._is_edited = is_edited
@@ -60,24 +62,24 @@ class Entry:
             for edit in edits
         ]
 
-    def bill(self, reply: Collector, *, is_own: bool) -> None:
+    def bill(self, reply: ReplyReader, *, is_own: bool) -> None:
         if is_own:
             self._own.append(reply)
         else:  # a strategy that asks several times says only at the end which was the answer
             self._first, self._own = reply, [each for each in self._own if each is not reply]
 
-    def answer(self, status: int, shown: Collector | None = None) -> None:
+    def answer(self, status: int, shown: ReplyReader | None = None) -> None:
         self.call.status, self._shown = status, shown
 
     def fail(self, error: Exception, outcome: str) -> None:
-        """Our own code failed."""
+        """Note that our own code failed, and what became of the call."""
         self._fault = type(error).__name__
         if isinstance(error, UnrotError | Refusal):
             log.error("The policy failed, so %s: %r", outcome, str(error))
         else:
             log.error("The policy failed, so %s.", outcome, exc_info=error)
-        if self.journal:
-            self.journal.monitor.faults += 1
+        if self.sinks:
+            self.sinks.monitor.faults += 1
 
     def headers(self) -> dict[str, str]:
         told = {
@@ -88,21 +90,21 @@ class Entry:
         return told | ({"x-unrot-fault": self._fault} if self._fault else {})
 
     async def close(self) -> None:
-        """Only the first time counts. It never fails the call."""
-        if (journal := self.journal) is None or self._is_closed:
+        """Count and record the call, once. An error in that never fails the call."""
+        if (sinks := self.sinks) is None or self._is_closed:
             return
         self._is_closed = True
         try:
-            self._settle(journal.price_of)
-            journal.monitor.add(self.call)
-            if journal.recorder:
+            self._complete(sinks.price_of)
+            sinks.monitor.add(self.call)
+            if sinks.recorder:
                 row = self.call.row(self._reply(), without_keys(self.body))
-                await journal.recorder.write(row, self.keys)
+                await sinks.recorder.write(row, self.keys)
         except Exception:
-            journal.monitor.faults += 1
+            sinks.monitor.faults += 1
             log.exception("A call was served, but could not be counted or recorded.")
 
-    def _settle(self, price_of: PriceOf) -> None:
+    def _complete(self, price_of: PriceOf) -> None:
         call = self.call
         call.seconds = round(time.monotonic() - self._started, 3)
         call.finished = bool(200 <= call.status < 300 and self._shown and self._shown.body)

@@ -1,4 +1,4 @@
-"""Exchanges with the manager's own tools, which the caller's history does not hold.
+"""Lookups: the model's calls to the manager's tools, which the caller's history does not hold.
 
 They are kept in the archive, and put back at the point of the history where they took place.
 """
@@ -30,7 +30,7 @@ def is_private(messages: Sequence[Parsed]) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Point:
+class ReplyPoint:
     """The place in a history where the model is asked for a reply."""
 
     archive: Archive
@@ -45,7 +45,7 @@ class Point:
         self.archive.put([Archived(f"aside:{self.name}", "aside", "", messages)])
 
     def record(self) -> Json:
-        """Its private `rounds`, the `reply` that ended them, and whether it is `ambiguous`."""
+        """Private `rounds`, the `reply` that ended them, and whether two chats share the point."""
         item = self.archive.get(f"private:{self.name}")
         return item.original if item else {}
 
@@ -69,23 +69,23 @@ class Point:
 
 
 @dataclass
-class Exchanges:
-    """Those that one replay has put back."""
+class Lookups:
+    """The lookups that have been put back into one conversation's history."""
 
     archive: Archive
     identity: str = ""  # the conversation's id, or else its system prompt, as a hash
     has_any: bool = False
     is_unfinished: bool = False  # it ends in private rounds, so no history can continue it yet
-    _private: list[tuple[Point, Json]] = field(default_factory=list)
+    _private: list[tuple[ReplyPoint, Json]] = field(default_factory=list)
 
-    def point(self, digest: str) -> Point:
-        return Point(self.archive, ref_of([self.identity, digest]))
+    def point(self, digest: str) -> ReplyPoint:
+        return ReplyPoint(self.archive, ref_of([self.identity, digest]))
 
     def are_for(self, identity: str) -> bool:
         return not self.is_unfinished and (identity == self.identity or not self.has_any)
 
     def private_rounds(self, digest: str, reply: Iterable[Parsed]) -> list[Round]:
-        """Those that led to `reply`, which is the caller's next message."""
+        """The private rounds that led to `reply`, which is the caller's next message."""
         point = self.point(digest)
         record = point.record()
         if not record.get("rounds"):
@@ -98,7 +98,8 @@ class Exchanges:
         self._private.append((point, record))
         return list(record["rounds"])
 
-    def still_hold(self) -> bool:
+    def are_current(self) -> bool:
+        """False once another request or process has replaced a record that was put back."""
         return all(point.record() == record for point, record in self._private)
 
 
