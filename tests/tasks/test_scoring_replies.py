@@ -57,6 +57,10 @@ e-mail | By email.
 42 | I first read 40. Wait, it is actually 42.
 42 | It was previously 40, and is now 42.
 42 | Forty-two
+42 | The limit rose from 40 to 42.
+42 | They lowered the limit from 50 to 42.
+25% | 0.25 or 25%
+90 minutes | 90 minutes or 1.5 hours
 42 | One entry has 40.\nAnother has 42 and 41.\n42
 more than 200 | Over 200.
 4471 | <reasoning>Maybe 1234?</reasoning>4471
@@ -120,6 +124,13 @@ WRONG = r"""
 42 | 40-42
 42 | At least 42
 42 | 42+
+42 | It ranges from 40 to 42.
+42 | The limit rose from 42 to 50.
+66 | 66 or 67 days
+66 days | 65 or 66 days
+66 days | 66 or 67 days
+5% | 5 or 6%
+66 | 66 oder 67 Tage
 42 | 42? No, 43.
 42 | Passage 42 says that the limit is 7.
 42 | The old value was 42; the new value is 50.
@@ -352,6 +363,14 @@ def test_any_text_gets_a_score(gold, reply):
     assert score(gold, reply).value in (0, 1)
     assert score(gold, reply, unanswerable=True).value in (0, 1)
     assert score_agreement(Reply(gold), Reply(reply)).value in (0, 1)
+
+
+def test_a_distractor_that_the_reply_calls_the_old_value_is_no_rival():
+    old = (Placement("My locker is number 540.", 0, "540"),)
+    for reply in ("You moved from 540 to 685.", "It changed from locker 540 to locker 685."):
+        assert score("685", reply, distractors=old).value == 1
+    for reply in ("You moved from 685 to 540.", "It is anything from 540 to 685."):
+        assert score("685", reply, distractors=old).value == 0
 
 
 def test_agrees_with_people_on_filings(shared_data):

@@ -188,6 +188,8 @@ def is_aside(text: Text, mention: Mention) -> bool:
     start, stop = mention.place.start, mention.place.stop
     if text.tokens[start].in_brackets or text.cue_before(start, "past", reach=3):
         return True
+    if not mention.is_gold and text.is_old_value(mention.place):
+        return True
     if text.gap(stop).startswith("?"):  # "42? No, 43."
         return True
     sentence = text.sentence(start)

@@ -96,6 +96,12 @@ class Text:
                 return cue
         return None
 
+    def is_old_value(self, place: range) -> bool:
+        """The 40 of "rose from 40 to 42", but not of "ranges from 40 to 42"."""
+        origin = self.cue_before(place.start, "from", reach=2)
+        is_change = origin and self.cue_before(origin.start, "change", reach=3)
+        return bool(is_change and self.cue_after(place, "range"))
+
     def content_in(self, place: range) -> list[int]:
         return [at for at in place if at in self._firm_content]
 

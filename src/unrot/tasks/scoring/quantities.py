@@ -73,8 +73,16 @@ def _is_in_a_code(reply: Text, number: Number) -> bool:
 
 
 def _with_late_unit(number: Number, reply: Text) -> Number:
-    """As in "30 working days"."""
+    """As in "30 working days", or "30 or 31 days"."""
     after = number.place.stop
+    if not number.unit and (link := reply.cue_after(number.place, "or")):
+        for other in reply.numbers:
+            # "0.25 or 25%" gives one value twice, in two units.
+            if (
+                other.place.start == link.stop
+                and number.value / 10 < other.value < number.value * 10
+            ):
+                return replace(number, unit=other.unit)
     if number.unit or number.is_year or reply.gap(after) != " " or reply.gap(after + 1) != " ":
         return number
     size, units = reply.language.units.at(reply.tokens, after + 1)
@@ -197,6 +205,8 @@ def _bound(text: Text, number: Number) -> str:
             return kind
     at = bisect_left(text.numbers, number.place.start, key=lambda each: each.place.start)
     for low, high in pairwise(text.numbers[max(at - 1, 0) : at + 2]):
+        if high.place == number.place and text.is_old_value(low.place):
+            continue
         link = range(low.place.stop, high.place.start)
         is_dashed = not link and text.gap(high.place.start) in ("-", "–", "~")
         is_between = len(link) == 1 and text.cue_before(low.place.start, "between")
