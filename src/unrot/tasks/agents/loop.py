@@ -98,7 +98,7 @@ class SearchRun:
         if found.query is None:
             return "A malformed tool call."
         if found.hop is None:
-            return "SearchResult nothing: the query names no record."
+            return "Found nothing: the query names no record."
         if not found.on_trail:
             return "Followed another parcel's trail."
         if found.hop not in self._hops_found():
