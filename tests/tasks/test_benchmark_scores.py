@@ -138,10 +138,13 @@ def test_graph_walk_reads_the_last_final_answer():
     assert score("Final Answer: []").outcome == "wrong"
 
 
-@pytest.mark.parametrize("name", ["key-value", "ruler-niah-single-3", "ruler-niah-multikey-3"])
-def test_a_uuid_counts_with_typeset_hyphens_or_beside_chinese(name):
+@pytest.mark.parametrize(
+    "name",
+    ["key-value", "ruler-niah-single-2", "ruler-niah-multikey-3", "ruler-vt", "agent-search"],
+)
+def test_a_value_counts_with_typeset_hyphens_in_italics_or_beside_chinese(name):
     case, score = scorer(name)
-    [value] = case.answers
+    value = ", ".join(case.answers)
     for reply in (value.replace("-", "\u2011"), f"值是{value}。", f"_{value}_"):
         assert score(reply).value == 1
-    assert score(f"{value}0").value == 0
+    assert score(f"{value}0").value < 1

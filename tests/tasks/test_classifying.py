@@ -6,7 +6,10 @@ import pytest
 
 from tests.support.scoring import score
 from unrot.core.errors import InputError
-from unrot.core.task import Inputs, Recipe
+from unrot.core.reply import Reply
+from unrot.core.request import Request
+from unrot.core.task import Case, Inputs, Recipe
+from unrot.tasks.classifying.labels import score_label
 from unrot.tasks.registry import open_task
 
 BOTH = pytest.mark.parametrize("name", ["classify", "monitor"])
@@ -169,3 +172,21 @@ def test_unequal_classes_are_asked_equally_and_the_user_is_told():
 def test_bad_texts_are_refused_before_any_call(rows, options, message):
     with pytest.raises(InputError, match=message):
         own_task(rows, options)
+
+
+@pytest.mark.parametrize(
+    ("label", "reply", "value"),
+    [
+        ("正面", "这条评论是正面的。", 1),
+        ("正面", "这条评论不是正面的。", 0),
+        ("垃圾邮件", "它不属于垃圾邮件", 0),
+        ("spam", "答案是spam。", 1),
+        ("スパム", "これはスパムです。", 1),
+        ("スパム", "これはスパムではありません。", 0),
+        ("스팸", "스팸입니다.", 1),
+        ("스팸", "스팸이 아닙니다.", 0),
+    ],
+)
+def test_a_label_is_read_in_scripts_without_spaces(label, reply, value):
+    case = Case(Request(), (label,))
+    assert score_label(case, Reply(reply), [label, "other"], label).value == value

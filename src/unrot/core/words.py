@@ -22,7 +22,9 @@ FUNCTION_WORDS = frozenset(
 
 # The characters of scripts that write no spaces between words.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
+# A character that continues a word. `\w` also takes Markdown's underscores, and those scripts.
+IN_WORD = rf"[^\W_{UNSPACED}]"
+_WORD = re.compile(rf"[{UNSPACED}]|{IN_WORD}+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 

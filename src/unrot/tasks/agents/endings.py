@@ -9,6 +9,7 @@ from typing import Literal
 
 from unrot.core.reply import Reply
 from unrot.core.task import Score
+from unrot.core.words import IN_WORD
 from unrot.tasks.agents.managed import was_stopped
 from unrot.tasks.agents.trails import Trail
 from unrot.tasks.scoring.abstention import refuses
@@ -16,7 +17,7 @@ from unrot.tasks.scoring.matching import fold
 
 _Name = Literal["correct", "confidently_wrong", "unsure", "gave_up", "unfinished"]
 
-_BAY = re.compile(r"(?<![\w.])\d{5}(?!\w|\.\d)")
+_BAY = re.compile(rf"(?<!{IN_WORD}|\.)\d{{5}}(?!{IN_WORD}|\.\d)")
 _LAST_WORD = re.compile(r"\b(?:(?:un|not )?sure|(?:final )?answer)\W*:|^\W*(?:i )?give up\b", re.M)
 _DOUBT = re.compile(
     r"\b(?:unsure|uncertain|maybe|perhaps|possibly|probably|likely|guess|might|could be"

@@ -72,8 +72,8 @@ class RepeatedWords(Task):
         metrics = copy_metrics(gold, reply.text.strip(), common, odd)
         if metrics["refusal"]:
             return Score(0.0, "refused", metrics)
-        # A preamble, quotation marks or a code fence around the copy do no harm.
-        said = (word.strip("`\"'.") for word in reply.text.split())
+        # A preamble, quotation marks, emphasis or a code fence around the copy do no harm.
+        said = (word.strip("`\"'.*_") for word in reply.text.split())
         runs = [list(run) for known, run in groupby(said, {common, odd}.__contains__) if known]
         copy, wanted = max(runs, key=len, default=[]), gold.split()
         if copy == wanted:

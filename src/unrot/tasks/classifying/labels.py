@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from unrot.core.errors import InputError
 from unrot.core.reply import Reply
 from unrot.core.task import Case, Score
+from unrot.core.words import IN_WORD
 from unrot.tasks.scoring.abstention import failure
 from unrot.tasks.scoring.commitment import final_list
 from unrot.tasks.scoring.matching import fold
@@ -18,7 +19,10 @@ _DEPTH_COUNTS = range(2, 13)
 _LOOKAHEAD = 12
 _CANDIDATES = 64
 _ROUNDS_BEFORE_REPEAT = 600
-_NEGATION = r"(?:\b(?:not|no|non|never|neither|nor)|n't)[ -](?:an? )?"
+_NEGATION = r"(?:\b(?:not|no|non|never|neither|nor)|n't)[ -](?:an? )?|[不非没沒无無未]\w{0,2}?"
+_NEGATION_AFTER = (
+    r"\w{0,4}?(?:ない|ません|なく)|\w{0,2} ?(?:아[니닙닌님]|않|없)"  # Japanese, Korean
+)
 
 
 class LabelOrder:
@@ -100,6 +104,7 @@ def _labels_named(text: str, labels: Sequence[str]) -> list[str]:
     if not named:
         # Longest first, so that "not spam" is not read as "spam".
         names = "|".join(map(re.escape, sorted(by_name, key=len, reverse=True)))
-        found = re.findall(rf"(?<!\w)(?:({names})|{_NEGATION}(?:{names}))(?!\w)", plain(text))
+        label = rf"({names})(?!{_NEGATION_AFTER})|(?:{_NEGATION})(?:{names})"
+        found = re.findall(rf"(?<!{IN_WORD})(?:{label})(?!{IN_WORD})", plain(text))
         named = [name for name in found if name]
     return [by_name[name] for name in dict.fromkeys(named)]

@@ -12,6 +12,7 @@ from typing import ClassVar, Literal
 from unrot.core.reply import Model, Reply
 from unrot.core.request import Request
 from unrot.core.task import Case, Recipe, Score
+from unrot.core.words import IN_WORD
 from unrot.tasks.drawing import ADJECTIVES, NOUNS, distinct, random_uuid, uuids_in
 from unrot.tasks.haystack import HaystackTask
 from unrot.tasks.placing import Fact
@@ -31,7 +32,7 @@ from unrot.tasks.sizing import (
 
 _Shape = Literal["word", "number", "uuid"]
 
-_NUMBER = re.compile(r"(?<![\w-])\d{7}(?![\w-])")
+_NUMBER = re.compile(rf"(?<!{IN_WORD}|-)\d{{7}}(?!{IN_WORD}|-)")
 _FEWEST_OTHERS = 2  # or a blind guess would pass at the shortest length
 
 

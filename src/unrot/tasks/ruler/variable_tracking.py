@@ -10,13 +10,14 @@ from unrot.core.reply import Model, Reply
 from unrot.core.request import Request
 from unrot.core.task import Case, Recipe, Score
 from unrot.core.traits import Traits
+from unrot.core.words import split_words
 from unrot.tasks.drawing import distinct
 from unrot.tasks.placing import Fact
 from unrot.tasks.ruler.common import NoiseTask, ruler_score
 from unrot.tasks.sizing import depths_for
 
 _VARIABLES = 5
-_NAME = re.compile(r"\b[A-Z]{5}\b")
+_NAME = re.compile("[A-Z]{5}")
 _INSTRUCTION = (
     "The text assigns variables. After 'Set P = 7.' and 'Set Q = P.', both P and Q hold 7. "
     "Give the variables' names alone."
@@ -48,6 +49,8 @@ class Vt(NoiseTask):
         return replace(case, ideal_reply=", ".join(names))
 
     async def score(self, case: Case, reply: Reply, judge: Model | None = None) -> Score:
-        said = set(re.findall(r"\w+", reply.text.lower()))
-        named = {name.lower() for name in _NAME.findall(reply.text)}
-        return ruler_score(case, reply, named | (said & {name.lower() for name in case.answers}))
+        said = split_words(reply.text)
+        named = {
+            word.lower() for word in said if _NAME.fullmatch(word) or word.upper() in case.answers
+        }
+        return ruler_score(case, reply, named)
