@@ -6,15 +6,16 @@ import math
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from unrot.analysis.costs import Spending, TrialBill, UsageTotal, bill_of
-from unrot.analysis.display import Example, clip, example_of
+from unrot.analysis.display import Example
 from unrot.analysis.lengths import PromptSize, actual_lengths, prompt_size
 from unrot.core.request import JUDGE
 from unrot.core.trial import Setup, Trial
+from unrot.core.wording import clip
 
 _EXAMPLES_PER_KIND = 3  # for each outcome and doubling of length
 
@@ -88,16 +89,17 @@ class Series:
             if (length := lengths[point.requested]) != point.length:
                 self.trials[name] = point._replace(length=length)
                 if name in self.examples:
-                    self.examples[name] = replace(self.examples[name], length=length)
+                    self.examples[name] = self.examples[name]._replace(length=length)
 
     def _keep_example(self, trial: Trial, point: Point) -> None:
         if replaced := self.examples.pop(trial.id, None):
-            self._kept[_kind(replaced)] -= 1
+            self._kept[replaced.kind] -= 1
         if trial.skipped or (trial.outcome == "correct" and "steps" not in trial.details):
             return
-        if self._kept[_kind(point)] < _EXAMPLES_PER_KIND:
-            self._kept[_kind(point)] += 1
-            self.examples[trial.id] = example_of(trial, point.ending)
+        example = Example(trial, point.length, point.ending)
+        if self._kept[example.kind] < _EXAMPLES_PER_KIND:
+            self._kept[example.kind] += 1
+            self.examples[trial.id] = example
 
 
 def collect(trials: Iterable[Trial]) -> tuple[list[Series], Spending]:
@@ -118,10 +120,6 @@ def collect(trials: Iterable[Trial]) -> tuple[list[Series], Spending]:
         shared[key] = own | shared.get(key, {})
         series.relabel(shared[key])
     return everything, usage_total.total()
-
-
-def _kind(row: Point | Example) -> tuple[str, str | None, int]:
-    return row.outcome, row.ending, row.length.bit_length()
 
 
 def _point(trial: Trial, earlier: Point | None) -> Point:

@@ -60,7 +60,9 @@ def build_curve(found: Findings, label: str) -> Curve:
             bands=bands,
             fitted=tuple(pair for pair in found.fit.curve if pair[0] <= found.unbroken_to),
             cells=heat_cells(at_depth, bands, rows),
-            failures=_choose((e for e in examples if not e.steps), lambda e: e.outcome, limit),
+            failures=_choose(
+                (e for e in examples if not e.steps), lambda e: e.trial.outcome, limit
+            ),
             runs=_choose((e for e in examples if e.steps), lambda e: e.ending, limit),
             position=_describe_position(by_depth),
             settings=labels.settings(setup),
@@ -90,10 +92,11 @@ def _choose(
 ) -> tuple[Example, ...]:
     """Each kind in turn, different questions first, and those just past the limit before others."""
     ordered = sorted(
-        examples, key=lambda e: (e.outcome == "correct", abs(math.log(e.length / limit / 1.5)))
+        examples,
+        key=lambda e: (e.trial.outcome == "correct", abs(math.log(e.length / limit / 1.5))),
     )
     queues = []
     for group in tallies.grouped(ordered, kind).values():
-        questions = tallies.grouped(group, lambda example: (example.question, example.reply))
+        questions = tallies.grouped(group, lambda e: (e.trial.question, e.trial.reply))
         queues.append([same[0] for same in questions.values()])
     return tuple(filter(None, chain(*zip_longest(*queues))))[:_MOST_EXAMPLES]

@@ -4,40 +4,40 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from unrot.analysis.scores import LengthScore, Tally
 from unrot.core.trial import Trial
+from unrot.core.wording import clip
 
-_MAX_TEXT = 600
 _MAX_STEPS = 200
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(NamedTuple):
     context_tokens: int
     action: str
     removed: str
     note: str
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Example:
-    length: int
-    depth: float
-    outcome: str
-    question: str
-    expected: tuple[str, ...]
-    evidence: str
-    reply: str | None
-    detail: str
-    evidence_survived: bool | None
+class Example(NamedTuple):
+    trial: Trial
+    length: int  # as on its curve
     ending: str | None
-    steps: tuple[Step, ...]
+
+    @property
+    def kind(self) -> tuple[str, str | None, int]:
+        return self.trial.outcome, self.ending, self.length.bit_length()
+
+    @property
+    def steps(self) -> list[Step]:
+        """An agent's. A user's task may store anything under that name."""
+        steps = self.trial.details.get("steps")
+        listed = steps[:_MAX_STEPS] if isinstance(steps, list) else []
+        return [_step(step) for step in listed if isinstance(step, dict)]
 
 
-@dataclass(frozen=True, slots=True)
-class HeatCell:
+class HeatCell(NamedTuple):
     length: int
     depth: float
     attempted: int
@@ -45,8 +45,7 @@ class HeatCell:
     score: float | None
 
 
-@dataclass(frozen=True, slots=True)
-class Band:
+class Band(NamedTuple):
     """One length, or neighbouring lengths of a search pooled at their geometric mean."""
 
     shortest: int
@@ -80,29 +79,10 @@ class Standing(Tally):
     cost_usd: float | None
 
 
-@dataclass(frozen=True, slots=True)
-class Standings:
+class Standings(NamedTuple):
     length: int
     rows: tuple[Standing, ...]  # best first
     sentences: tuple[str, ...]  # the choice or the fix; none where there is nothing to choose
-
-
-def example_of(trial: Trial, ending: str | None) -> Example:
-    steps = trial.details.get("steps")
-    listed = steps[:_MAX_STEPS] if isinstance(steps, list) else []
-    return Example(
-        length=trial.recipe.length,
-        depth=trial.recipe.depth,
-        outcome=trial.outcome,
-        question=clip(trial.question),
-        expected=tuple(clip(answer, 200) for answer in trial.expected[:10]),
-        evidence=clip(trial.evidence),
-        reply=None if trial.reply is None else clip(trial.reply),
-        detail=clip(trial.detail),
-        evidence_survived=trial.evidence_survived,
-        ending=ending,
-        steps=tuple(_step(step) for step in listed if isinstance(step, dict)),
-    )
 
 
 def _step(step: Mapping[str, Any]) -> Step:
@@ -117,7 +97,3 @@ def _step(step: Mapping[str, Any]) -> Step:
         removed=f"{removed:,} tokens" if removed and isinstance(removed, int) else text("removed"),
         note=text("note"),
     )
-
-
-def clip(text: str, limit: int = _MAX_TEXT) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from pydantic import BaseModel
+
 from unrot.analysis.costs import Spending
 from unrot.analysis.display import Display, Standings
 from unrot.analysis.scores import FactorScore, LengthScore, Position, Tally, Unanswerable
@@ -152,16 +154,19 @@ class Result:
         return self.verdict
 
     def to_dict(self) -> dict[str, Any]:
-        return {"format_version": RESULT_FORMAT, **_plain(self)}
+        return {"format_version": RESULT_FORMAT, **plain(self)}
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """As JSON holds it. Fields that start with _ are left out."""
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
     if is_dataclass(value):
         names = [each.name for each in fields(value) if not each.name.startswith("_")]
         names.sort(key=lambda name: name not in ("length", "depth", "factor", "level", "kind"))
-        return {name: _plain(getattr(value, name)) for name in names}
+        return {name: plain(getattr(value, name)) for name in names}
     if isinstance(value, Mapping):
-        return {key: _plain(each) for key, each in value.items()}
+        return {key: plain(each) for key, each in value.items()}
     if isinstance(value, tuple | list):
-        return [_plain(each) for each in value]
+        return [plain(each) for each in value]
     return str(value) if isinstance(value, Path) else value

@@ -3,7 +3,8 @@
 from unrot.analysis.result import Result
 from unrot.core.sync import run_sync
 from unrot.experiment.forecast import Forecast
-from unrot.session.measuring import forecast_measurement, run_measurement
+from unrot.session.lifecycle import carry_out, dry_run
+from unrot.session.measuring import open_measurement
 from unrot.session.settings import Settings, takes
 
 
@@ -13,10 +14,10 @@ def measure(settings: Settings) -> Result:
 
     The arguments are those of `unrot measure`. The same call again resumes the run.
     """
-    return run_sync(run_measurement(settings))
+    return run_sync(carry_out(open_measurement(settings)))
 
 
 @takes(Settings)
 def forecast(settings: Settings) -> Forecast:
     """What `measure` would send and cost with these arguments. Nothing is sent or written."""
-    return run_sync(forecast_measurement(settings))
+    return run_sync(dry_run(open_measurement(settings)))

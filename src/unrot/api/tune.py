@@ -2,9 +2,10 @@
 
 from unrot.core.sync import run_sync
 from unrot.experiment.forecast import Forecast
+from unrot.session.lifecycle import carry_out, dry_run
 from unrot.session.settings import takes
 from unrot.tuning.result import Tuning
-from unrot.tuning.run import forecast_contest, run_tuning
+from unrot.tuning.run import open_tuning
 from unrot.tuning.settings import TuneSettings
 
 
@@ -14,10 +15,10 @@ def tune(settings: TuneSettings) -> Tuning:
 
     The arguments are those of `unrot tune`. The same call again resumes the run.
     """
-    return run_sync(run_tuning(settings))
+    return run_sync(carry_out(open_tuning(settings)))
 
 
 @takes(TuneSettings)
 def forecast_tuning(settings: TuneSettings) -> Forecast:
     """The most that `tune` is expected to send with these arguments. Nothing is sent or written."""
-    return run_sync(forecast_contest(settings))
+    return run_sync(dry_run(open_tuning(settings)))

@@ -24,10 +24,7 @@ def compare(
     samples: Annotated[
         int | None, Option(metavar="N", help="The most trials for one candidate. [default: 300]")
     ] = None,
-    policy: Annotated[
-        str | None,
-        Option(metavar="FILE", help="Where to write the policy. [default: in the run's folder]"),
-    ] = None,
+    policy: o.PolicyOut = None,
     dry_run: o.DryRun = False,
     as_json: o.Json = False,
     **shared: Any,

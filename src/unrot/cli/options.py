@@ -81,6 +81,10 @@ Out = Annotated[
     str | None,
     _text("--out", "DIR", "The run's folder, or a .jsonl file. [default: under unrot-runs]"),
 ]
+PolicyOut = Annotated[
+    str | None,
+    _text("--policy", "FILE", "Where to write the policy. [default: in the run's folder]"),
+]
 Config = Annotated[Path, Argument(help="A YAML file: niah's, or the settings of measure.")]
 ModelDirs = Annotated[
     list[Path] | None,

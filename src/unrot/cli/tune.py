@@ -62,10 +62,7 @@ def tune(
             help="Where to measure the bare model. [default: steps up to --length]",
         ),
     ] = None,
-    policy: Annotated[
-        str | None,
-        Option(metavar="FILE", help="Where to write the policy. [default: in the run's folder]"),
-    ] = None,
+    policy: o.PolicyOut = None,
     dry_run: o.DryRun = False,
     as_json: o.Json = False,
     sharing: Annotated[

@@ -65,6 +65,7 @@ def conclude(
         verdict=" ".join(told),
         next_step=next_step,
         path=store.path,
+        _paragraphs=tuple(told),
     )
     found = ComparisonResult(
         choice=choice,
@@ -74,7 +75,6 @@ def conclude(
         measurement=measurement,
         policy=policy,
         policy_path=policy_path if policy else None,
-        _paragraphs=tuple(told),
     )
     if store.report_file:
         write_html(measurement, store.report_file, opening=opening(found))

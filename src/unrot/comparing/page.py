@@ -7,7 +7,7 @@ from rich.console import Console
 from unrot.comparing.result import CandidateResult, ComparisonResult
 from unrot.core.wording import UNKNOWN, dollars, exact_percent, percent
 from unrot.report.opening import Opening
-from unrot.report.svg import GRID, INK, MUTED, WIDTH, Canvas, linear, shorten
+from unrot.report.svg import BAD, GOOD, GRID, INK, MUTED, WIDTH, Canvas, linear, shorten
 from unrot.report.tables import Table
 from unrot.report.terminal import print_closing, print_opening, print_table
 
@@ -18,17 +18,17 @@ _STATUSES = {
     "too_long": "over the window",
     "out_of_budget": "budget spent",
 }
-_COLOURS = {"passed": "#0a8f6a", "failed": "#c8402f"}
+_COLOURS = {"passed": GOOD, "failed": BAD}
 _ROW = 38
 
 
 def opening(found: ComparisonResult) -> Opening:
     question = "Which model and strategy is the cheapest that is good enough?"
-    return Opening(question, found._paragraphs, _table(found), _chart(found))
+    return Opening(question, found.measurement._paragraphs, _table(found), _chart(found))
 
 
 def print_comparison(found: ComparisonResult, console: Console) -> None:
-    print_opening(console, "", found._paragraphs)
+    print_opening(console, "", found.measurement._paragraphs)
     print_table(_table(found), console)
     print_closing(console, found.measurement, found.measurement.usage)
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from unrot.analysis.result import Result
+from unrot.analysis.result import Result, plain
 from unrot.policy import Policy
 
 COMPARISON_FORMAT = 1
@@ -39,20 +39,11 @@ class ComparisonResult:
     measurement: Result  # the trials, with the verdict, the warnings and the bill
     policy: Policy | None
     policy_path: Path | None
-    _paragraphs: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     def __str__(self) -> str:
         return self.measurement.verdict
 
     def to_dict(self) -> dict[str, Any]:
         """The keys of a measurement, and the comparison's own."""
-        return {
-            **self.measurement.to_dict(),
-            "format_version": COMPARISON_FORMAT,
-            "choice": self.choice and asdict(self.choice),
-            "candidates": [asdict(each) for each in self.candidates],
-            "min_score": self.min_score,
-            "working_length": self.working_length,
-            "policy": self.policy and self.policy.model_dump(mode="json"),
-            "policy_path": self.policy_path and str(self.policy_path),
-        }
+        own = plain(self)
+        return {"format_version": COMPARISON_FORMAT, **own.pop("measurement"), **own}

@@ -19,7 +19,7 @@ from unrot.core.errors import BudgetExhausted, UnrotError
 from unrot.experiment.calibration import needs_calibration, probe_cells
 from unrot.experiment.forecast import Forecast, Forecaster, total_of
 from unrot.experiment.ledger import Ledger
-from unrot.session.lifecycle import Job, Run, carry_out, dry_run, every_trial_failed, save_manifest
+from unrot.session.lifecycle import Job, Run, every_trial_failed, save_manifest
 from unrot.session.session import Session
 from unrot.session.several import open_sessions
 from unrot.tuning.contest import answers_to
@@ -32,18 +32,8 @@ Rulings = dict[str, CandidateStatus]  # by curve
 _CLEARLY_CHEAPER = 0.8
 
 
-async def forecast_choice(settings: CompareSettings) -> Forecast:
-    async with _open(settings) as job:
-        return await dry_run(job)
-
-
-async def run_comparison(settings: CompareSettings) -> ComparisonResult:
-    async with _open(settings) as job:
-        return await carry_out(job)
-
-
 @asynccontextmanager
-async def _open(settings: CompareSettings) -> AsyncIterator[_Comparison]:
+async def open_comparison(settings: CompareSettings) -> AsyncIterator[_Comparison]:
     opener = partial(open_for_tuning, length=settings.length)
     async with open_sessions(replace(settings, policy=None), opener) as sessions:
         path = policy_path(sessions[0].store, settings.policy)

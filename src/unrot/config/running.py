@@ -12,9 +12,10 @@ from unrot.core.trial import Trial
 from unrot.experiment.forecast import Forecast
 from unrot.formats.config.niah_run import ESSAYS
 from unrot.models import open_model
-from unrot.niah.run import about_missing_essays, forecast_sweep, run_sweep
+from unrot.niah.run import about_missing_essays, open_sweep
 from unrot.session.arms import open_groups
-from unrot.session.measuring import forecast_measurement, make_plan, run_measurement
+from unrot.session.lifecycle import carry_out, dry_run
+from unrot.session.measuring import make_plan, open_measurement
 from unrot.session.session import model_options, open_inputs, open_spending
 from unrot.tasks.niah.haystack import find_folder
 
@@ -25,15 +26,15 @@ def run_config(
     """With the number of new rows, for a niah config. Only that calls `on_cell` and `warn`."""
     _require_runnable(loaded)
     if loaded.sweep:
-        return run_sync(run_sweep(loaded.sweep, on_cell, warn))
-    return run_sync(run_measurement(loaded.settings)), None
+        return run_sync(carry_out(open_sweep(loaded.sweep, on_cell, warn)))
+    return run_sync(carry_out(open_measurement(loaded.settings))), None
 
 
 def forecast_config(loaded: LoadedConfig) -> Forecast:
     _require_runnable(loaded)
-    return run_sync(
-        forecast_sweep(loaded.sweep) if loaded.sweep else forecast_measurement(loaded.settings)
-    )
+    if loaded.sweep:
+        return run_sync(dry_run(open_sweep(loaded.sweep)))
+    return run_sync(dry_run(open_measurement(loaded.settings)))
 
 
 def check_config(loaded: LoadedConfig) -> list[str]:

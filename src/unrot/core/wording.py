@@ -87,6 +87,10 @@ def per_thousand(cost: float | None) -> str:
     return dollars(None if cost is None else 1000 * cost)
 
 
+def clip(text: str, limit: int = 600) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -12,6 +12,7 @@ from unrot.core.reply import Reply, Usage
 from unrot.core.request import ANSWER, PROBE, ToolCall
 from unrot.core.task import Case, Score
 from unrot.core.trial import Call, Trial
+from unrot.core.wording import clip
 from unrot.experiment.call_log import CallLog
 from unrot.experiment.cells import Cell
 
@@ -145,7 +146,7 @@ def about_the_reply(reply: Reply) -> dict[str, Any]:
 
 
 def _clip(text: str) -> str:
-    return _storable(text if len(text) <= _SHOWN_CHARS else text[: _SHOWN_CHARS - 1] + "…")
+    return _storable(clip(text, _SHOWN_CHARS))
 
 
 def _storable(text: str) -> str:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import cache
 from typing import Any, cast
@@ -26,7 +26,7 @@ from unrot.formats.text import Decoder
 from unrot.niah.resume import RemainingCells
 from unrot.niah.store import NiahStore, read_probes
 from unrot.niah.sweep import NiahSweep
-from unrot.session.lifecycle import Job, Run, carry_out, dry_run
+from unrot.session.lifecycle import Job, Run
 from unrot.session.measuring import RunFailed
 from unrot.session.session import Session, open_session
 from unrot.tasks.niah.haystack import NiahHaystack, open_haystack
@@ -37,23 +37,18 @@ SOURCE = "a niah config"
 _LENGTHS = "Lengths are niah's: tokens of haystack in cl100k_base, without needles or question."
 
 
-async def forecast_sweep(sweep: NiahSweep) -> Forecast:
-    async with _open(sweep) as session:
-        return await dry_run(_NiahJob(sweep, session, lambda trial: None, lambda warning: None))
-
-
-async def run_sweep(
-    sweep: NiahSweep, on_cell: Callable[[Trial], None], warn: Callable[[str], None]
-) -> tuple[Result, int]:
-    """The result and the number of new rows. `warn` gets the warnings before the first call."""
-    async with _open(sweep) as session:
-        return await carry_out(_NiahJob(sweep, session, on_cell, warn))
-
-
-def _open(sweep: NiahSweep) -> AbstractAsyncContextManager[Session]:
+@asynccontextmanager
+async def open_sweep(
+    sweep: NiahSweep,
+    on_cell: Callable[[Trial], None] = lambda trial: None,
+    warn: Callable[[str], None] = lambda warning: None,
+) -> AsyncIterator[_NiahJob]:
+    """The job gives the result and the number of new rows. `warn` is called before any trial."""
     if sweep.path.is_dir():
         raise InputError(f"store.path: {sweep.path} is a folder. Name a file, as in results.jsonl.")
-    return open_session(sweep.settings, least_backoff=sweep.config.runner.sleep_between_seconds)
+    pause = sweep.config.runner.sleep_between_seconds
+    async with open_session(sweep.settings, least_backoff=pause) as session:
+        yield _NiahJob(sweep, session, on_cell, warn)
 
 
 class _NiahJob(Job[None, tuple[Result, int]]):

@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from unrot.analysis.result import Comparison, TrialCost
 from unrot.core.wording import dollars, percent, points
 from unrot.report.curve_charts import COLOURS, LEFT, RIGHT
-from unrot.report.svg import GRID, INK, MUTED, Canvas, compact, linear, shorten
+from unrot.report.svg import BAD, GOOD, GRID, INK, MUTED, Canvas, compact, linear, shorten
 
-_FINDING_COLOURS = {"better": "#0a8f6a", "worse": "#c8402f"}
+_FINDING_COLOURS = {"better": GOOD, "worse": BAD}
 
 
 def gains_chart(comparisons: Sequence[Comparison], *, simulated: bool) -> str | None:

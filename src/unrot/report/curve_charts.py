@@ -7,6 +7,7 @@ from itertools import groupby
 
 from unrot.analysis.result import Curve
 from unrot.analysis.scores import LengthScore
+from unrot.analysis.verdict import main_cause
 from unrot.core.wording import UNSCORED, about, exact_percent, percent
 from unrot.report.svg import (
     CHAR_WIDTH,
@@ -55,8 +56,7 @@ def curve_chart(curve: Curve) -> str:
         shade(x(gap[0].shortest) - 9, x(gap[-1].longest) + 9, _UNSCORED)
     y = canvas.percent_axis(LEFT, RIGHT, top, bottom)
     for gap in gaps:
-        outcomes = gap[0].tally.outcomes
-        reason = UNSCORED[max(UNSCORED, key=lambda outcome: outcomes.get(outcome, 0))]
+        reason = UNSCORED[main_cause([gap[0].tally])]
         middle = (x(gap[0].shortest) + x(gap[-1].longest)) / 2
         turned = f"translate({middle + 4:.1f} {(top + bottom) / 2:.1f}) rotate(-90)"
         style = {"fill": INK, "font_size": 12, "text_anchor": "middle", "transform": turned}

@@ -9,7 +9,7 @@ from unrot.analysis.result import Curve
 from unrot.analysis.scores import Tally
 from unrot.core.wording import OUTCOMES, percent
 from unrot.report.curve_charts import COLOURS, LEFT, LENGTH_CAPTION, RIGHT
-from unrot.report.svg import INK, MUTED, Axis, Canvas, compact, linear, logarithmic
+from unrot.report.svg import BAD, INK, MUTED, Axis, Canvas, compact, linear, logarithmic
 
 ENDINGS = {
     "correct": "correct",
@@ -24,7 +24,7 @@ RATES = {"miss": "miss rate", "false_alarm": "false-alarm rate"}
 _FILLS = {
     "correct": "#a9d8bd",
     "partial": "#f2cf66",
-    "wrong": "#c8402f",
+    "wrong": BAD,
     "distractor": "#ee8a3c",
     "abstained": "#5b8fd9",
     "refused": "#a23fa8",
@@ -34,7 +34,7 @@ _FILLS = {
     "empty": "#d5d9df",
     "error": "#9aa3af",
     "judge_error": "#bdb6a6",
-    "confidently_wrong": "#c8402f",
+    "confidently_wrong": BAD,
     "unsure": "#f2cf66",
     "gave_up": "#5b8fd9",
     "unfinished": "#66707d",
@@ -97,7 +97,7 @@ def position_chart(curve: Curve) -> str | None:
     x = _depth_axis(canvas, bottom)
     canvas.path([(x(row.depth), y(row.score or 0)) for row in rows], COLOURS[0])
     for row in rows:
-        colour = "#c8402f" if row.depth == curve.position.worst_depth else COLOURS[0]
+        colour = BAD if row.depth == curve.position.worst_depth else COLOURS[0]
         at = x(row.depth)
         canvas.line((at, y(row.low or 0)), (at, y(1 if row.high is None else row.high)), colour)
         canvas.dot(at, y(row.score or 0), colour, f"{row.label}: {percent(row.score)}")

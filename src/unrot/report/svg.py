@@ -11,6 +11,7 @@ from unrot.report.text import printable
 
 WIDTH = 520
 INK, MUTED, GRID = "#1c2430", "#5b6675", "#e4e8ee"
+GOOD, BAD = "#0a8f6a", "#c8402f"
 FONT = "system-ui, -apple-system, 'Segoe UI', Helvetica, Arial, 'DejaVu Sans', sans-serif"
 CHAR_WIDTH = 7.0  # of 12-pixel text, on the wide side
 

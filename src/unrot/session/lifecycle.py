@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AsyncExitStack, ExitStack
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
@@ -92,15 +92,16 @@ class Job(ABC, Generic[Ending, Summary]):
     def summarize(self, runs: Sequence[Run], ending: Ending) -> Summary: ...
 
 
-async def dry_run(job: Job[Ending, Summary]) -> Forecast:
+async def dry_run(opening: AbstractAsyncContextManager[Job[Ending, Summary]]) -> Forecast:
     """Sends and writes nothing."""
-    forecast = await job.forecast([session.read_ledger() for session in job.sessions])
-    return replace(forecast, warnings=(*traffic_notices(job.sessions), *forecast.warnings))
+    async with opening as job:
+        forecast = await job.forecast([session.read_ledger() for session in job.sessions])
+        return replace(forecast, warnings=(*traffic_notices(job.sessions), *forecast.warnings))
 
 
-async def carry_out(job: Job[Ending, Summary]) -> Summary:
-    sessions = job.sessions
-    with ExitStack() as locks:
+async def carry_out(opening: AbstractAsyncContextManager[Job[Ending, Summary]]) -> Summary:
+    async with opening as job, AsyncExitStack() as locks:
+        sessions = job.sessions
         for store in {each.store.trials_file: each.store for each in sessions}.values():
             locks.enter_context(store.writing())
         for session in sessions:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from itertools import chain
 
@@ -24,8 +25,6 @@ from unrot.session.commands import flags_of, runnable
 from unrot.session.lifecycle import (
     Job,
     Run,
-    carry_out,
-    dry_run,
     every_trial_failed,
     save_manifest,
     trials_of,
@@ -46,14 +45,10 @@ class RunFailed(UnrotError):
         self.result = result
 
 
-async def forecast_measurement(settings: Settings) -> Forecast:
+@asynccontextmanager
+async def open_measurement(settings: Settings) -> AsyncIterator[_Measurement]:
     async with open_sessions(settings) as sessions:
-        return await dry_run(_Measurement(*sessions))
-
-
-async def run_measurement(settings: Settings) -> Result:
-    async with open_sessions(settings) as sessions:
-        return await carry_out(_Measurement(*sessions))
+        yield _Measurement(*sessions)
 
 
 class _Measurement(Job[list[str], Result]):

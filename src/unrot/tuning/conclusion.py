@@ -52,7 +52,7 @@ class Conclusion:
     def write(self) -> Tuning:
         contest, store = self.ending.contest, self.store
         everything, usage = collect(store.trials())
-        bills = outcome.Bills(everything)
+        bills = {name: point.bill for each in everything for name, point in each.trials.items()}
         found = outcome.priced(contest, bills)
         checks = self._checks() if found and found.holds else []
         decision, told, next_step = self._decide(found, checks)

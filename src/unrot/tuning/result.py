@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from statistics import fmean
 from typing import Any, Literal
 
-from unrot.analysis.collect import Series
 from unrot.analysis.costs import Spending, TrialBill
-from unrot.analysis.result import Result
+from unrot.analysis.gains import mean_cost
+from unrot.analysis.result import Result, plain
 from unrot.analysis.sequential import Status
-from unrot.experiment.cells import Cell
+from unrot.experiment.cells import Arm
 from unrot.policy import Policy
 from unrot.tuning.contest import Contest, Schedule
 from unrot.tuning.rules import Confirmation, Tryout
@@ -20,6 +19,7 @@ from unrot.tuning.unpadded import AsIsScore
 
 TUNING_FORMAT = 1
 
+Bills = Mapping[str, TrialBill | None]  # by trial
 Decision = Literal["use_strategy", "change_nothing", "unfinished"]
 
 
@@ -50,45 +50,20 @@ class Tuning:
 
     def to_dict(self) -> dict[str, Any]:
         """The keys of a measurement, and tuning's own."""
-        return {
-            **self.measurement.to_dict(),
-            "format_version": TUNING_FORMAT,
-            "decision": self.decision,
-            "strategy": self.strategy,
-            "reason": self.reason,
-            "check": self.check,
-            "as_is": self.as_is and asdict(self.as_is),
-            "working_length": self.working_length,
-            "verdict": self.verdict,
-            "next_step": self.next_step,
-            "confirmation": self.confirmation and asdict(self.confirmation),
-            "tryouts": [asdict(each) for each in self.tryouts],
-            "usage": asdict(self.usage),
-            "policy": self.policy and self.policy.model_dump(mode="json"),
-            "policy_path": self.policy_path and str(self.policy_path),
-        }
+        own = {**plain(self), "reason": self.reason}
+        return {"format_version": TUNING_FORMAT, **own.pop("measurement"), **own}
 
 
-class Bills:
-    """What stored trials would cost in production."""
-
-    def __init__(self, everything: Sequence[Series]) -> None:
-        self._bills: Mapping[str, TrialBill] = {
-            trial: point.bill for s in everything for trial, point in s.trials.items() if point.bill
-        }
-
-    def tokens(self, cells: Sequence[Cell]) -> float | None:
-        bills = [self._bills[cell.id] for cell in cells if cell.id in self._bills]
-        return fmean(bill.input_tokens for bill in bills) if bills else None
-
-    def cost(self, cells: Sequence[Cell], bare: Sequence[Cell]) -> float | None:
-        """`bare` are the bare model's trials of the same items."""
-        costs = [
-            self._bills[cell.id].beside(self._bills.get(other.id)).cost_usd
-            for cell, other in zip(cells, bare, strict=True)
-            if cell.id in self._bills
-        ]
-        return fmean(c or 0.0 for c in costs) if costs and None not in costs else None
+def _mean_cost(
+    bills: Bills, plan: Schedule, arm: Arm, length: int, samples: range
+) -> tuple[float | None, float | None]:
+    """What one of an arm's trials would take in production: input tokens, and dollars."""
+    pairs = zip(
+        plan.cells(arm, length, samples), plan.cells(plan.bare, length, samples), strict=True
+    )
+    own = [bill.beside(bills.get(bare.id)) for cell, bare in pairs if (bill := bills.get(cell.id))]
+    cost = mean_cost(own)
+    return (cost.input_tokens, cost.cost_usd) if cost else (None, None)
 
 
 def tryouts(contest: Contest, full: Schedule, bills: Bills) -> tuple[Tryout, ...]:
@@ -104,7 +79,7 @@ def tryouts(contest: Contest, full: Schedule, bills: Bills) -> tuple[Tryout, ...
                 fate=contest.fates.get(each.label, "not_tried"),
                 items=items,
                 score=asked.strict_score if asked else None,
-                input_tokens=bills.tokens(full.cells(each.arm, full.length, range(items))),
+                input_tokens=_mean_cost(bills, full, each.arm, full.length, range(items))[0],
             )
         )
     return tuple(sorted(found, key=lambda t: (t.fate != "chosen", -t.items, -(t.score or 0))))
@@ -114,20 +89,16 @@ def priced(contest: Contest, bills: Bills) -> Confirmation | None:
     found, plan = contest.confirmation, contest.schedule
     if not (found and contest.winner and contest.finished):
         return None
-    before, after = (
-        plan.cells(arm, plan.length, contest.confirmed) for arm in (plan.bare, contest.winner.arm)
-    )
+    arms = plan.bare, contest.winner.arm
     if short := found.on_short_prompts:
-        bare, own = (
-            bills.tokens(plan.cells(arm, short.length, contest.confirmed))
-            for arm in (plan.bare, contest.winner.arm)
-        )
-        short = replace(short, tokens_before=bare, tokens_after=own)
+        before, after = (_mean_cost(bills, plan, a, short.length, contest.confirmed) for a in arms)
+        short = replace(short, tokens_before=before[0], tokens_after=after[0])
+    before, after = (_mean_cost(bills, plan, arm, plan.length, contest.confirmed) for arm in arms)
     return replace(
         found,
         on_short_prompts=short,
-        tokens_before=bills.tokens(before),
-        tokens_after=bills.tokens(after),
-        cost_usd_before=bills.cost(before, before),
-        cost_usd_after=bills.cost(after, before),
+        tokens_before=before[0],
+        tokens_after=after[0],
+        cost_usd_before=before[1],
+        cost_usd_after=after[1],
     )

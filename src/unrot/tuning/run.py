@@ -12,7 +12,7 @@ from unrot.experiment.cells import Cell
 from unrot.experiment.forecast import Forecast, Forecaster
 from unrot.experiment.ledger import Done, Ledger
 from unrot.session.downloads import asking_before_downloads
-from unrot.session.lifecycle import Job, Run, carry_out, dry_run, save_manifest
+from unrot.session.lifecycle import Job, Run, save_manifest
 from unrot.session.session import Session
 from unrot.tuning.conclusion import Conclusion, ContestEnd
 from unrot.tuning.contest import Candidate, Contest
@@ -29,18 +29,8 @@ class _NotStored(Exception):
     pass
 
 
-async def forecast_contest(settings: TuneSettings) -> Forecast:
-    async with _open(settings) as job:
-        return await dry_run(job)
-
-
-async def run_tuning(settings: TuneSettings) -> Tuning:
-    async with _open(settings) as job:
-        return await carry_out(job)
-
-
 @asynccontextmanager
-async def _open(settings: TuneSettings) -> AsyncIterator[_Job]:
+async def open_tuning(settings: TuneSettings) -> AsyncIterator[_Job]:
     # The most passages are the input, and the smaller numbers become candidates.
     top_k = settings.top_k and [max(settings.top_k)]
     bare = replace(settings, strategies=(), top_k=top_k, policy=None)
