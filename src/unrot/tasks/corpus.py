@@ -115,12 +115,12 @@ class Corpus:
 
 
 def generated_corpus(inputs: Inputs) -> Corpus:
-    from unrot.tasks.filler import generate_document
+    def document_at(index: int) -> Document:
+        from unrot.tasks.filler import generate_document  # most runs with --docs never need it
 
-    return inputs.shared(
-        "generated corpus",
-        lambda: Corpus(inputs.tokenizer, lambda index: generate_document(inputs.seed, index)),
-    )
+        return generate_document(inputs.seed, index)
+
+    return inputs.shared("generated corpus", lambda: Corpus(inputs.tokenizer, document_at))
 
 
 def filler_corpus(inputs: Inputs) -> Corpus:

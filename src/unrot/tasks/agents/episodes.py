@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from pydantic import Field
@@ -46,12 +46,9 @@ class Episodes(Task):
             raise InputError(f"{self.function} must be a function of (client, item).") from None
         filler_corpus(self.inputs)
 
-    @property
-    def user_code(self) -> Callable[..., Any]:
-        found: Callable[..., Any] = self.inputs.shared(
-            self.function, lambda: import_object(self.function)
-        )
-        return found
+    @cached_property
+    def user_code(self) -> Any:
+        return import_object(self.function)
 
     @property
     def item_count(self) -> int | None:

@@ -65,7 +65,10 @@ class PhraseTable(Generic[T]):
     def __init__(self, meanings: Iterable[tuple[str, T]]) -> None:
         self._by_start: dict[str, list[tuple[list[str], bool, T]]] = defaultdict(list)
         for phrase, meaning in meanings:
-            if words := [token.word for token in tokenize(unicodedata.normalize("NFKC", phrase))]:
+            words = phrase.rstrip("*").split()
+            if not re.fullmatch(r"[a-z ]+\*?", phrase):  # tokenizing them all would slow the start
+                words = [token.word for token in tokenize(unicodedata.normalize("NFKC", phrase))]
+            if words:
                 self._by_start[words[0][:2]].append((words, phrase.endswith("*"), meaning))
 
     def at(self, tokens: Sequence[Token], start: int) -> tuple[int, list[T]]:
