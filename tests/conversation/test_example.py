@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tests.support import histories as h
 from tests.support.server import Answer, MockServer
+from tests.support.validity import check_strictly
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "agent.py"
 QUESTION = "Where are the sensors assembled?"
@@ -32,7 +33,7 @@ def test_the_example_agent_reads_more_than_fits_and_answers_from_its_archive(mon
     assert "Brno" not in server.requests[-2].prompt
     assert "clear" in printed.err
     for seen in server.requests:
-        h.check(seen.body["messages"], "openai")
+        check_strictly(seen.body["messages"], "openai")
         assert h.tokens_in(seen.body["messages"], seen.body["tools"]) <= 1000
         assert "Name the document" in seen.prompt
         assert QUESTION in seen.prompt

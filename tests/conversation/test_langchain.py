@@ -14,6 +14,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.checkpoint.memory import InMemorySaver
 
 from tests.support import histories as h
+from tests.support.validity import check_strictly
 from unrot import InputError
 from unrot.conversation import Manager, Stalled
 from unrot.conversation.langchain import Middleware
@@ -74,7 +75,7 @@ def test_an_agent_stays_in_budget_searches_its_archive_and_keeps_its_whole_state
     assert results == [read.func(number) for number in range(20)]
     sent = [(convert_to_openai_messages(messages), tools) for messages, tools in model.seen]
     for messages, tools in sent:
-        h.check(messages, "openai")
+        check_strictly(messages, "openai")
         assert h.tokens_in(messages, tools) <= 1500
         assert messages[0] == {"role": "system", "content": "Be exact."}
         assert "Use metric units." in h.text_of(messages)

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support import histories as h
 from tests.support.conversations import Loop
+from tests.support.validity import check_strictly
 from unrot.conversation import Manager, Stalled, compact
 from unrot.core.tokens import OFFLINE
 
@@ -24,7 +25,7 @@ def test_parallel_calls_stay_with_their_results_wherever_the_budget_ends(shape):
     kept = set()
     for budget in range(200, 620, 15):
         messages = compact(history, budget=budget, remedies="summarize,restart").messages
-        h.check(messages, shape)
+        check_strictly(messages, shape)
         kept.add(tuple(h.prose(15, seed) in h.text_of(messages) for seed in (1, 2)))
     assert kept == {(True, True), (False, False)}
 

@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 from tests.support import histories as h
+from tests.support.validity import check_strictly
 from unrot.conversation import Manager, OverLimit
 
 HISTORIES_PER_SHAPE = int(os.environ.get("UNROT_HISTORIES", 700))
@@ -91,7 +92,7 @@ class Story:
 
 
 def check_request(story, prepared, fits):
-    h.check(prepared.messages, story.shape)
+    check_strictly(prepared.messages, story.shape)
     size = h.tokens_in(prepared.messages, prepared.tools, story.call.get("system"))
     assert size <= prepared.health.tokens
     if fits:

@@ -1,6 +1,7 @@
 """Drives a conversation manager as an agent loop would."""
 
 from tests.support import histories as h
+from tests.support.validity import check_strictly
 
 
 class Loop:
@@ -52,6 +53,6 @@ class Loop:
         return h.text_of(self._keep(self.sent.follow_up(reply)).messages[-1:])
 
     def _keep(self, prepared):
-        h.check(prepared.messages, self.shape)
+        check_strictly(prepared.messages, self.shape)
         self.requests.append(prepared)
         return prepared

@@ -1,4 +1,4 @@
-"""Builds histories in each provider's shape, and checks them by the providers' rules.
+"""Builds histories in each provider's shape.
 
 Nothing here uses the manager's own reading of messages.
 """
@@ -115,55 +115,6 @@ def tokens_in(messages, tools=None, system=None):
     texts = [*strings(messages), *strings(system)]
     texts += [json.dumps(schema, ensure_ascii=False) for schema in tools or ()]
     return sum(OFFLINE.count_each(texts)) + 3 * len(messages)
-
-
-def check(messages, shape):
-    {"openai": _check_chat, "anthropic": _check_anthropic, "responses": _check_items}[shape](
-        messages
-    )
-
-
-def _check_chat(messages):
-    waiting = set()
-    for message in messages:
-        if message["role"] == "tool":
-            assert message["tool_call_id"] in waiting, "a result without its call"
-            waiting.remove(message["tool_call_id"])
-        else:
-            assert not waiting, "a call without its result"
-            waiting = {call["id"] for call in message.get("tool_calls") or ()}
-            assert message["content"] or waiting, "an empty message"
-    assert not waiting, "a call without its result"
-
-
-def _check_anthropic(messages):
-    waiting = set()
-    for number, message in enumerate(messages):
-        assert message["role"] == ("user", "assistant")[number % 2], "roles must alternate"
-        assert message["content"], "an empty message"
-        blocks = blocks_of(message)
-        assert all(b["text"].strip() for b in blocks if b["type"] == "text"), "an empty text block"
-        answered = [b["tool_use_id"] for b in blocks if b["type"] == "tool_result"]
-        assert sorted(answered) == sorted(waiting), "calls and results differ"
-        assert all(b["type"] == "tool_result" for b in blocks[: len(answered)]), "text comes first"
-        waiting = {b["id"] for b in blocks if b["type"] == "tool_use"}
-    assert not waiting, "a call without its result"
-
-
-def _check_items(items):
-    waiting = set()
-    for item, following in zip(items, [*items[1:], {}], strict=True):
-        if item.get("type") == "function_call":
-            waiting.add(item["call_id"])
-        elif item.get("type") == "function_call_output":
-            assert item["call_id"] in waiting, "an output without its call"
-            waiting.remove(item["call_id"])
-        elif item.get("type") == "reasoning":
-            follows = (
-                following.get("type") == "function_call" or following.get("role") == "assistant"
-            )
-            assert follows, "a reasoning item without its following item"
-    assert not waiting, "a call without its output"
 
 
 def signature(tools, before):

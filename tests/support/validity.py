@@ -8,6 +8,21 @@ def check_valid(items, shape):
     {"openai": _chat, "anthropic": _anthropic, "responses": _responses}[shape](items)
 
 
+def check_strictly(items, shape):
+    """Also the rules that some servers waive, which a history built by the tests always keeps."""
+    check_valid(items, shape)
+    for place, (item, following) in enumerate(zip(items, [*items[1:], {}], strict=True)):
+        if shape == "anthropic":
+            assert item["role"] == ("user", "assistant")[place % 2], "roles must alternate"
+        elif shape == "openai" and item["role"] != "tool":
+            assert item["content"] or item.get("tool_calls"), "an empty message"
+        elif item.get("type") == "reasoning":
+            is_call = following.get("type") == "function_call"
+            assert is_call or following.get("role") == "assistant", "reasoning without its item"
+    answered = [item["call_id"] for item in items if item.get("type") == "function_call_output"]
+    assert len(answered) == len(set(answered)), "a call with two outputs"
+
+
 def _chat(messages):
     waiting = []
     for message in messages:
