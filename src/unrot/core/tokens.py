@@ -12,6 +12,9 @@ from unrot.core.request import Document, Message, Request
 
 FRAMING = 4  # tokens around each message
 TOKENS_TO_OPEN_REPLY = 3
+# toktok's `batch_count` takes longer to start than a short text takes to count. Its `truncate`
+# starts at once, and gives the same count.
+_SHORT_CHARS = 20_000
 
 
 class Tokenizer(ABC):
@@ -83,6 +86,8 @@ class OfflineTokenizer(Tokenizer):
         import toktok
 
         try:
+            if sum(map(len, texts)) < _SHORT_CHARS:
+                return [toktok.truncate(text, 0, self.name)[1] for text in texts]
             return list(toktok.batch_count(texts, self.name, threads=1))
         except UnicodeEncodeError:  # a lone surrogate, as JSON escapes can produce
             return self.count_each([text.encode(errors="replace").decode() for text in texts])
