@@ -227,7 +227,7 @@ def _baseline(found: Findings) -> str:
 
 def _phrase(fit: Estimate) -> str:
     if fit.tokens:
-        return f"the limit is {_estimate(fit)}"
+        return f"the limit is about {about(fit.tokens)} tokens, {limit_interval(fit)}"
     if fit.status == "baseline_too_weak":
         return "the baseline is too weak to measure from"
     if holds_to(fit):
@@ -241,10 +241,6 @@ def limit_interval(fit: Estimate) -> str:
     if not fit.high:
         return f"95% interval {low} to over {longest:,}"
     return f"95% interval {low} to {f'{longest:,}' if fit.high == longest else about(fit.high)}"
-
-
-def _estimate(fit: Estimate) -> str:
-    return f"about {about(fit.tokens or 0)} tokens, {limit_interval(fit)}"
 
 
 def _subject(found: Findings) -> str:

@@ -19,6 +19,7 @@ ENDINGS = {
     "unfinished": "unfinished",
 }
 RATES = {"miss": "miss rate", "false_alarm": "false-alarm rate"}
+_RATE_COLOURS = {"miss": COLOURS[1], "false_alarm": COLOURS[2]}
 
 # What the model got wrong is in colour, and what could not be scored is grey.
 _FILLS = {
@@ -126,15 +127,12 @@ def rates_by_depth_chart(curve: Curve) -> str | None:
 
 
 def _rates(rows: Sequence[Tally]) -> list[tuple[str, str]]:
-    return [
-        (name, colour)
-        for (metric, name), colour in zip(RATES.items(), COLOURS[1:], strict=False)
-        if any(metric in row.metrics for row in rows)
-    ]
+    seen = [metric for metric in RATES if any(metric in row.metrics for row in rows)]
+    return [(RATES[metric], _RATE_COLOURS[metric]) for metric in seen]
 
 
 def _rate_lines(canvas: Canvas, rows: Sequence[tuple[float, Tally]], y: Axis) -> None:
-    for metric, colour in zip(RATES, COLOURS[1:], strict=False):
+    for metric, colour in _RATE_COLOURS.items():
         rates = [(at, row.metrics[metric]) for at, row in rows if metric in row.metrics]
         canvas.path([(at, y(rate)) for at, rate in rates], colour)
         for at, rate in rates:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +13,6 @@ from unrot.analysis.gate import Check, check_curve, worst
 from unrot.analysis.result import Result
 from unrot.analysis.summary import summarize
 from unrot.core.errors import InputError
-from unrot.core.trial import Trial
 from unrot.core.wording import listed
 from unrot.experiment.store import Store
 from unrot.policy import Policy
@@ -34,23 +33,18 @@ from unrot.tuning.unpadded import AsIsScore
 
 
 @dataclass(frozen=True)
-class ContestEnd:
-    contest: Contest
-    out_of_budget: bool = False
-    as_is: AsIsScore | None = None
-
-
-@dataclass(frozen=True)
 class Conclusion:
     settings: TuneSettings
     plan: TunePlan
     store: TuningStore
     policy_path: Path
     run: Run
-    ending: ContestEnd
+    contest: Contest
+    out_of_budget: bool = False
+    as_is: AsIsScore | None = None
 
     def write(self) -> Tuning:
-        contest, store = self.ending.contest, self.store
+        contest, store = self.contest, self.store
         everything, usage = collect(store.trials())
         bills = {name: point.bill for each in everything for name, point in each.trials.items()}
         found = outcome.priced(contest, bills)
@@ -67,7 +61,7 @@ class Conclusion:
         if contest.finished:
             tokenizer = self.run.session.meter.backend.tokenizer
             policy = tuned_policy(
-                contest.schedule, measured.curves[0], found, self.ending.as_is, self.plan, tokenizer
+                contest.schedule, measured.curves[0], found, self.as_is, self.plan, tokenizer
             )
             for path in {store.beside(POLICY_FILE), self.policy_path}:
                 if not (self.plan.begun_by_release and _is_format_1_of(policy, path)):
@@ -87,7 +81,7 @@ class Conclusion:
             verdict=said,
             next_step=next_step,
             confirmation=found,
-            as_is=self.ending.as_is,
+            as_is=self.as_is,
             check=worst(each.status for each in checks) if checks else None,
             tryouts=tryouts,
             usage=usage,
@@ -101,7 +95,7 @@ class Conclusion:
         self, found: Confirmation | None, checks: Sequence[Check]
     ) -> tuple[Decision, list[str], str]:
         """The decision, the verdict's paragraphs and the next step."""
-        contest, as_is = self.ending.contest, self.ending.as_is
+        contest, as_is = self.contest, self.as_is
         if not contest.finished:
             return "unfinished", *self._unfinished()
         schedule, winner = contest.schedule, contest.winner
@@ -119,11 +113,11 @@ class Conclusion:
         return "change_nothing", [*told, *padding], step
 
     def _unfinished(self) -> tuple[list[str], str]:
-        if self.ending.out_of_budget:
+        if self.out_of_budget:
             budget = self.run.session.meter.spending.budget
             told = [f"No decision: the run stopped at its budget of {budget}."]
             return told, "The same command with a higher `--budget` goes on from here."
-        if self.ending.contest.capped:
+        if self.contest.capped:
             told = ["No decision: it turns on replies that ran out of output tokens."]
             return told, "Give replies more room with `--max-output-tokens`, and tune again."
         error = self.run.runner.last_error
@@ -132,7 +126,7 @@ class Conclusion:
 
     def _checks(self) -> list[Check]:
         """What `unrot check` will rule, on the very trials that it will read."""
-        schedule, winner = self.ending.contest.schedule, self.ending.contest.winner
+        schedule, winner = self.contest.schedule, self.contest.winner
         assert winner
         trials = (t for t in Store(self.store.path).trials() if t.setup.key() == winner.arm.key)
         [series], _ = collect(trials)
@@ -143,7 +137,7 @@ class Conclusion:
         )
 
     def _warn_of_gaps(self) -> None:
-        contest, full, warn = self.ending.contest, self.plan.full, self.run.session.inputs.warn
+        contest, full, warn = self.contest, self.plan.full, self.run.session.inputs.warn
         for verb, used, usual in (
             ("made", contest.schedule.choosing, full.choosing),
             ("confirmed", contest.confirming or full.confirming, full.confirming),
@@ -160,18 +154,17 @@ class Conclusion:
 
     def _measurement(self, warnings: Sequence[str], said: str, next_step: str) -> Result:
         """Every stored trial of the bare model, and the winner's on fresh items alone."""
-        contest = self.ending.contest
+        contest = self.contest
         schedule, winner = contest.schedule, contest.winner
         fresh = {c.id for c in schedule.final(winner.arm, contest.confirmed)} if winner else set()
-
-        def trials() -> Iterator[Trial]:
-            for trial in self.store.everything():
-                if trial.id in fresh or trial.setup.key() == schedule.bare.key:
-                    yield trial
-
-        result = summarize(trials(), retain=self.settings.retain, warnings=warnings)
+        trials = [
+            trial
+            for trial in self.store.everything()
+            if trial.id in fresh or trial.setup.key() == schedule.bare.key
+        ]
+        result = summarize(trials, retain=self.settings.retain, warnings=warnings)
         # The short prompts would dilute the gain, and the page would then contradict the decision.
-        working = summarize(trial for trial in trials() if trial.recipe.length == schedule.length)
+        working = summarize(trial for trial in trials if trial.recipe.length == schedule.length)
         own = result.curves[0]._display.sentences if result.curves else result._paragraphs
         return replace(
             result,

@@ -174,11 +174,8 @@ def fewest_items(margin: float) -> int:
 
 
 def on_short_prompts(bare: ArmScores, chosen: ArmScores, length: int) -> ShortPrompts | None:
-    differences, clusters = _differences(chosen, bare)
-    if not well_scored(len(differences), len(chosen.answers)):
-        return None
-    gain, low, high = paired_interval(differences, clusters)
-    return ShortPrompts(length=length, gain=gain, low=low, high=high)
+    found = confirm(None, bare, chosen)
+    return found and ShortPrompts(length=length, gain=found.gain, low=found.low, high=found.high)
 
 
 def confirm(

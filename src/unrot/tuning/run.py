@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 from unrot.core.errors import BudgetExhausted, UnrotError
 from unrot.experiment.calibration import calibrate, needs_calibration
@@ -14,7 +15,7 @@ from unrot.experiment.ledger import Done, Ledger
 from unrot.session.downloads import asking_before_downloads
 from unrot.session.lifecycle import Job, Run, save_manifest
 from unrot.session.session import Session
-from unrot.tuning.conclusion import Conclusion, ContestEnd
+from unrot.tuning.conclusion import Conclusion
 from unrot.tuning.contest import Candidate, Contest
 from unrot.tuning.plan import controls, plan_tuning, rescaled
 from unrot.tuning.policy_file import policy_path
@@ -39,7 +40,7 @@ async def open_tuning(settings: TuneSettings) -> AsyncIterator[_Job]:
         yield _Job(session, settings, await plan_tuning(session, settings))
 
 
-class _Job(Job[ContestEnd, Tuning]):
+class _Job(Job[Conclusion, Tuning]):
     def __init__(self, bare: Session, settings: TuneSettings, plan: TunePlan) -> None:
         full = plan.full
         arms = [candidate.arm for candidate in full.candidates]
@@ -84,17 +85,14 @@ class _Job(Job[ContestEnd, Tuning]):
         except _NotStored:
             if replay.winner:
                 left = schedule.final(replay.winner.arm, replay.confirming)
+        unpaid = [cell for cell in left if cell.id not in ledger.done]
         price = plan.price(
-            [
-                *(cell for cell in left if cell.id not in ledger.done),
-                *self._as_is_left(replay, ledger),
-            ],
+            [*unpaid, *self._as_is_left(replay, ledger)],
             with_first=any(cell.id not in ledger.done for cell in plan.first),
         )
         labels = [", ".join(candidate.label for candidate in tier) for tier in schedule.tiers]
-        fresh = f"{len(schedule.confirming)}" + " or more" * (
-            schedule.confirming != plan.full.confirming
-        )
+        may_grow = schedule.confirming != plan.full.confirming
+        fresh = f"{len(schedule.confirming)}{' or more' if may_grow else ''}"
         notes = [
             "That is if the most expensive candidates keep winning. Most runs need less.",
             f"The choice is made on {len(schedule.choosing)} items, and confirmed on {fresh}.",
@@ -117,7 +115,7 @@ class _Job(Job[ContestEnd, Tuning]):
         left = sum(cell.id not in ledger.done for cell in cells)
         return schedule.cells(costliest.arm, schedule.length, range(1)) * left
 
-    async def run(self, runs: Sequence[Run]) -> ContestEnd:
+    async def run(self, runs: Sequence[Run]) -> Conclusion:
         [run] = runs
         session, runner, ask = self.session, run.runner, run.ask
 
@@ -133,6 +131,9 @@ class _Job(Job[ContestEnd, Tuning]):
                 return False
             return True
 
+        conclusion = partial(
+            Conclusion, self.settings, self.plan, self.store, self.policy_path, run
+        )
         contest = Contest(self.schedule, ask, available, self.plan.affordable)
         with suppress(BudgetExhausted):
             if needs_calibration(session.meter.backend):
@@ -144,9 +145,8 @@ class _Job(Job[ContestEnd, Tuning]):
             winner, found, as_is = contest.winner, contest.confirmation, None
             if self.plan.as_is and contest.finished and winner and found and found.is_no_worse:
                 as_is = await self.plan.as_is.confirm(winner, self.schedule.length, session, ask)
-            return ContestEnd(contest, as_is=as_is)
-        return ContestEnd(contest, out_of_budget=True)
+            return conclusion(contest, as_is=as_is)
+        return conclusion(contest, out_of_budget=True)
 
-    def summarize(self, runs: Sequence[Run], ending: ContestEnd) -> Tuning:
-        settings, plan, store = self.settings, self.plan, self.store
-        return Conclusion(settings, plan, store, self.policy_path, runs[0], ending).write()
+    def summarize(self, runs: Sequence[Run], ending: Conclusion) -> Tuning:
+        return ending.write()
