@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
@@ -26,6 +27,7 @@ _PARTS = {
     "first_token": ("First token", "#9aa3af"),
 }
 _LEFT, _TOP, _BOTTOM, _HEIGHT, _HEADER = LEFT + 14, 76, 290, 340, 34
+_canvas = partial(Canvas, simulated=False)
 
 
 def print_attention(result: Attention, console: Console) -> None:
@@ -52,7 +54,7 @@ def print_attention(result: Attention, console: Console) -> None:
 def write_plot(result: Attention, path: Path) -> None:
     rows = result.by_length
     title = shorten(f"{result.model} on {result.task}, {rows[0].samples} per length", 130)
-    header = Canvas(title, simulated=False).render(_HEADER)
+    header = _canvas(title).render(_HEADER)
     header = header.replace("<svg ", '<svg overflow="visible" ', 1)  # it spans both columns
     panels = [chart(rows).render(_HEIGHT) for chart in (_shares, _accuracy, _per_token, _profile)]
     placed = [
@@ -78,7 +80,7 @@ def _present(rows: Sequence[LengthAttention]) -> list[str]:
 
 def _shares(rows: Sequence[LengthAttention]) -> Canvas:
     parts = _present(rows)
-    canvas = _canvas("Share of attention (log scale)", [_PARTS[part] for part in parts])
+    canvas = _canvas("Share of attention (log scale)", legend=[_PARTS[part] for part in parts])
     x = _length_axis(canvas, rows)
     y = _log_axis(canvas, [row.parts[p].share for row in rows for p in parts], "%")
     for part in parts:
@@ -95,7 +97,7 @@ def _per_token(rows: Sequence[LengthAttention]) -> Canvas:
     }
     even = [(row.length, row.uniform) for row in rows]
     legend = [*(_PARTS[part] for part in lines), ("1/N (dashed)", INK)]
-    canvas = _canvas("Attention per token (log scale)", legend)
+    canvas = _canvas("Attention per token (log scale)", legend=legend)
     x = _length_axis(canvas, rows)
     y = _log_axis(canvas, [value for line in (even, *lines.values()) for _, value in line], "%")
     _series(canvas, even, x, y, INK, dashed=True)
@@ -105,7 +107,7 @@ def _per_token(rows: Sequence[LengthAttention]) -> Canvas:
 
 
 def _accuracy(rows: Sequence[LengthAttention]) -> Canvas:
-    canvas = _canvas("Accuracy", [("Score, with 95% interval", COLOURS[0])])
+    canvas = _canvas("Accuracy", legend=[("Score, with 95% interval", COLOURS[0])])
     x, y = _length_axis(canvas, rows), canvas.percent_axis(_LEFT, RIGHT, _TOP, _BOTTOM)
     corners = []
     for row in rows:
@@ -120,7 +122,7 @@ def _accuracy(rows: Sequence[LengthAttention]) -> Canvas:
 def _profile(rows: Sequence[LengthAttention]) -> Canvas:
     shades = [_shade(number / max(len(rows) - 1, 1)) for number in range(len(rows))]
     legend = [(compact(row.length), shade) for row, shade in zip(rows, shades, strict=True)]
-    canvas = _canvas("Attention per filler token, as a multiple of 1/N (log scale)", legend)
+    canvas = _canvas("Attention per filler token, as a multiple of 1/N (log scale)", legend=legend)
     x = linear(0, 100, _LEFT + 6, RIGHT - 14)
     ticks = [(x(tick), f"{tick}%") for tick in range(0, 101, 25)]
     canvas.x_labels(ticks, _BOTTOM + 2, "Position in the context")
@@ -137,10 +139,6 @@ def _shade(darkness: float) -> str:
     light, dark = (140, 200, 235), (10, 35, 100)
     mixed = (round(a + (b - a) * darkness) for a, b in zip(light, dark, strict=True))
     return "#" + bytes(mixed).hex()
-
-
-def _canvas(title: str, legend: Sequence[tuple[str, str]]) -> Canvas:
-    return Canvas(title, simulated=False, legend=legend)
 
 
 def _length_axis(canvas: Canvas, rows: Sequence[LengthAttention]) -> Axis:

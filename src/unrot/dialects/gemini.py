@@ -63,7 +63,7 @@ def write_request(request: Request, *, takes_ids: bool) -> Json:
 
 
 def read_reply(body: Json) -> Reply:
-    candidate, usage = object_at(body, "candidates", 0), _usage(object_at(body, "usageMetadata"))
+    candidate, usage = object_at(body, "candidates", 0), usage_of(body)
     finish = text_at(candidate, "finishReason") or "STOP"
     if text_at(body, "promptFeedback", "blockReason"):
         finish = "SAFETY"
@@ -111,11 +111,6 @@ def read_logged_turn(turn: Json) -> Parsed | None:
         elif any(map(part.get, _MEDIA_PARTS)):
             parsed.content.attach(part)
     return parsed
-
-
-def read_logged_reply(body: Json) -> tuple[Json, Usage | None]:
-    """Its turn, which is empty if the body is not Gemini's, and its usage."""
-    return object_at(body, "candidates", 0, "content"), _usage(object_at(body, "usageMetadata"))
 
 
 def _contents(messages: Sequence[Message], takes_ids: bool) -> list[Json]:
@@ -175,8 +170,8 @@ def _text(parts: Sequence[Json]) -> str:
     return "".join(text_at(part, "text") for part in parts if not part.get("thought"))
 
 
-def _usage(usage: Json) -> Usage | None:
-    if not usage:
+def usage_of(body: Json) -> Usage | None:
+    if not (usage := object_at(body, "usageMetadata")):
         return None
     prompt, thoughts = count_at(usage, "promptTokenCount"), count_at(usage, "thoughtsTokenCount")
     from_tools = count_at(usage, "toolUsePromptTokenCount")  # billed, but no part of our prompt

@@ -11,7 +11,7 @@ from unrot.core.reply import Usage
 from unrot.core.request import Tool
 from unrot.dialects import ANTHROPIC, CHAT, DIALECTS, RESPONSES, Dialect, read_usage, stream_events
 from unrot.dialects.base import tool_name
-from unrot.dialects.gemini import read_logged_reply
+from unrot.dialects.gemini import usage_of as gemini_usage
 from unrot.dialects.wire import Json, count_at, decode, dig, object_at, objects_at, text_at
 
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\s]\d{3})+")
@@ -55,13 +55,13 @@ def reply_items(body: Json) -> list[Json] | None:
     """What a reply adds to the history. None if it is not a provider's reply."""
     if dialect := _dialect_of(body):
         return dialect.said(body)
-    gemini_turn, _ = read_logged_reply(body)
+    gemini_turn = object_at(body, "candidates", 0, "content")
     return [gemini_turn] if gemini_turn else None
 
 
 def reply_usage(body: Json) -> Usage | None:
-    _, usage = read_logged_reply(body)
-    return usage or provider_usage(object_at(body, "usage"), text_at(body, "service_tier"))
+    usage, tier = object_at(body, "usage"), text_at(body, "service_tier")
+    return gemini_usage(body) or provider_usage(usage, tier)
 
 
 def provider_usage(usage: Json, tier: str = "") -> Usage | None:

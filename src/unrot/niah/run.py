@@ -184,12 +184,13 @@ def _summarize(sweep: NiahSweep, run: Run) -> Result:
         is_named = sweep.run_name(setup.strategy) in names
         return is_named and found == (sweep.config.run_name, sweep.model_id, sweep.task.name)
 
-    theirs = read_niah_v2(sweep.path, score_row, is_wanted)
+    warnings = run.warnings()
+    theirs = read_niah_v2(sweep.path, score_row, warnings, is_wanted)
     ours = filter(is_ours, itertools.chain(read_trials(sweep.path), read_probes(sweep.path)))
     result = summarize(
-        itertools.chain(theirs.trials, ours),
+        itertools.chain(theirs, ours),
         retain=sweep.settings.retain,
-        warnings=[*run.warnings(), *theirs.warnings],
+        warnings=warnings,
         notes=[_LENGTHS],
     )
     return replace(result, path=sweep.path)

@@ -17,6 +17,7 @@ from unrot.analysis.gate import Check, check_curve, holds_up, worst
 from unrot.analysis.sequential import Status
 from unrot.core.errors import InputError
 from unrot.core.specs import parse_tokens
+from unrot.dialects.wire import plain
 from unrot.policy import Policy
 from unrot.report.text import printable
 from unrot.results.loading import read_results
@@ -41,14 +42,7 @@ class CheckResult:
         return self.status == "passed"
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "format_version": CHECK_FORMAT,
-            "status": self.status,
-            "min_length": self.min_length,
-            "min_score": self.min_score,
-            "checks": [asdict(each) for each in self.checks],
-            "warnings": list(self.warnings),
-        }
+        return {"format_version": CHECK_FORMAT, **plain(asdict(self))}
 
     def to_markdown(self) -> str:
         rules = {
@@ -62,11 +56,11 @@ class CheckResult:
             "| Curve | Rule | Result | Why |",
             "|---|---|---|---|",
             *(
-                f"| {_plain(c.curve)} | {rules[c.rule]} | {_WORDS[c.status]} | {c.reason} |"
+                f"| {_escaped(c.curve)} | {rules[c.rule]} | {_WORDS[c.status]} | {c.reason} |"
                 for c in self.checks
             ),
         ]
-        notes = [f"- {_plain(warning)}" for warning in self.warnings]
+        notes = [f"- {_escaped(warning)}" for warning in self.warnings]
         return "\n".join([*lines, "", *notes] if notes else lines)
 
 
@@ -199,5 +193,5 @@ def _closest(found: Findings, others: Sequence[Findings]) -> Findings | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def _plain(text: str) -> str:
+def _escaped(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", " ".join(printable(text).split()))

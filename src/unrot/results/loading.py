@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from unrot.analysis.result import Result
@@ -14,7 +15,6 @@ from unrot.core.trial import Trial
 from unrot.core.wording import Housekeeping, count
 from unrot.experiment.store import Store, read_manifest, read_trials
 from unrot.formats.results.chroma import read_chroma
-from unrot.formats.results.imported import Imported
 from unrot.formats.results.niah_v1 import read_niah_v1
 from unrot.formats.results.niah_v2 import read_niah_v2
 from unrot.formats.text import Decoder, suffix_of
@@ -94,31 +94,25 @@ def _inside(folder: Path) -> list[Path]:
 
 
 def _trials(sources: Sequence[Path], warnings: list[str], decoder: Decoder) -> Iterator[Trial]:
-    def unpack(imported: Imported) -> list[Trial]:
-        warnings.extend(imported.warnings)
-        return imported.trials
-
     graded = [s for s in sources if s.is_file() and suffix_of(s) == ".json" and not _has_rows(s)]
     if graded:
-        yield from unpack(read_niah_v1(graded, decoder))
+        yield from read_niah_v1(graded, decoder, warnings)
     for source in sources:
         with explained("read", source):
             if source.is_dir():
                 manifest = read_manifest(source)
                 for told in manifest.warnings:
                     warnings.append(Housekeeping(told) if told in manifest.housekeeping else told)
-                yield from unpack(read_niah_v2(Store(source).trials_file, score_row))
+                yield from read_niah_v2(Store(source).trials_file, score_row, warnings)
                 yield from read_trials(source)
             elif _has_rows(source):
-                theirs, ours = unpack(read_niah_v2(source, score_row)), read_trials(source)
-                first = [trial for trial in [next(ours, None)] if trial]
-                if not theirs and not first:
+                rows = chain(read_niah_v2(source, score_row, warnings), read_trials(source))
+                if (first := next(rows, None)) is None:
                     raise InputError(f"{source} holds no results. {_READABLE}")
-                yield from (*theirs, *first)
-                yield from ours
+                yield from chain([first], rows)
                 yield from read_probes(source)
             elif source.suffix.lower() == ".csv":
-                yield from unpack(read_chroma(source, decoder))
+                yield from read_chroma(source, decoder, warnings)
             elif suffix_of(source) != ".json":
                 raise InputError(f"{source} is not a kind of file that holds results. {_READABLE}")
 

@@ -8,6 +8,7 @@ import json
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -83,14 +84,12 @@ class LogFile:
     path: Path
     decoder: Decoder
     encoding: str = field(default="", init=False)
-    broken_lines: int = 0
-    long_lines: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)  # lines, by the reason
     first_skipped: int = 0
     fault: str = ""  # why reading stopped early
 
     def __iter__(self) -> Iterator[Any]:
-        self.broken_lines = self.long_lines = self.first_skipped = 0
-        self.fault = ""
+        self.skipped, self.first_skipped, self.fault = Counter(), 0, ""
         try:
             yield from self._values()
         except InputError as error:
@@ -103,13 +102,9 @@ class LogFile:
 
     @property
     def problems(self) -> list[str]:
-        skipped = {
-            "not JSON": self.broken_lines,
-            f"over {MAX_LINE_CHARACTERS:,} characters": self.long_lines,
-        }
         said = [f"{self.path} {self.fault}."] if self.fault else []
         if self.first_skipped:
-            why = ", ".join(f"{lines:,} {name}" for name, lines in skipped.items() if lines)
+            why = ", ".join(f"{lines:,} {name}" for name, lines in sorted(self.skipped.items()))
             said.append(f"{self.path}: skipped lines ({why}), from line {self.first_skipped}.")
         return said
 
@@ -185,9 +180,9 @@ class LogFile:
                 if line.isspace():
                     continue
                 if len(line) == MAX_LINE_CHARACTERS:
-                    self.long_lines += 1
+                    self.skipped[f"over {MAX_LINE_CHARACTERS:,} characters"] += 1
                 elif (value := _parse(line)) is None:
-                    self.broken_lines += 1
+                    self.skipped["not JSON"] += 1
                 else:
                     yield value
                     continue

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from unrot.dialects.wire import Json, dig, object_at, objects_at, text_at
+from unrot.dialects.wire import Json, object_at, objects_at, text_at
 from unrot.traffic.events import ToolUse
 from unrot.traffic.exchanges import LoggedExchange, read_exchange
 from unrot.traffic.fields import first_of, label, loaded, number, text_of, usage_from
@@ -192,8 +192,6 @@ def _untagged(value: Any) -> Any:
         if tag in ("arrayValue", "array_value"):
             return [_untagged(item) for item in objects_at(inner, "values")]
         if tag in ("kvlistValue", "kvlist_value"):
-            return {
-                text_at(p, "key"): _untagged(dig(p, "value")) for p in objects_at(inner, "values")
-            }
+            return _attributes({"attributes": objects_at(inner, "values")})
         return inner
     return None

@@ -12,9 +12,9 @@ from pydantic import Field
 
 from unrot.core.errors import InputError
 from unrot.core.task import Recipe
-from unrot.core.trial import Setup
+from unrot.core.trial import Setup, Trial
 from unrot.formats.datasets.rows import CheckedRow, R, check_row
-from unrot.formats.results.imported import ONE_NEEDLE, Imported, digest, imported_trial, int_hash
+from unrot.formats.results.imported import ONE_NEEDLE, digest, imported_trial, int_hash
 from unrot.formats.tables import Column, MissingColumn, read_table
 from unrot.formats.text import Decoder
 
@@ -50,18 +50,22 @@ class _Copied(CheckedRow):
     modified_word: str
 
 
-def read_chroma(path: Path, decoder: Decoder) -> Imported:
+def read_chroma(path: Path, decoder: Decoder, warnings: list[str]) -> list[Trial]:
     try:
         rows = _read(path, _Columns, decoder)
     except MissingColumn as lacking:
         try:
-            return _repeated_words(path, _read(path, _Copied, decoder))
+            copied = _read(path, _Copied, decoder)
         except MissingColumn:
             raise InputError(f"{lacking} A .csv must be one of Chroma's evaluated files.") from None
+        warnings.append(f"{path}: Chroma leaves refusals out of this file.")
+        return _repeated_words(path, copied)
     name = _NAME.fullmatch(path.stem)
     model, variant = (name["model"], name["variant"]) if name else (path.stem, "")
     if rows[0].approximate_input_length is not None:
         _require(path, rows, "approximate_input_length", "needle_depth")
+        if len({row.question for row in rows}) == 1:
+            warnings.append(ONE_NEEDLE)
         return _needle(path, rows, model, variant)
     if rows[0].custom_id is not None:
         _require(path, rows, "custom_id", "token_count")
@@ -88,7 +92,7 @@ def _require(path: Path, rows: list[_Columns], *columns: str) -> None:
                 raise InputError(f"{path}, row {place}: {column} is missing. Restore the row.")
 
 
-def _needle(path: Path, rows: list[_Columns], model: str, variant: str | None) -> Imported:
+def _needle(path: Path, rows: list[_Columns], model: str, variant: str | None) -> list[Trial]:
     questions = sorted({row.question for row in rows})
     setup = Setup(
         model=model,
@@ -97,22 +101,22 @@ def _needle(path: Path, rows: list[_Columns], model: str, variant: str | None) -
         inputs_digest=digest(questions),
         source=_SOURCE,
     )
-    found = Imported(warnings=[ONE_NEEDLE] if len(questions) == 1 else [])
+    trials = []
     asked: Counter[object] = Counter()
     for place, row in enumerate(rows):
         cell = (row.approximate_input_length or 0, row.needle_depth or 0.0)
         recipe = Recipe(asked[cell], *cell)
         asked[cell] += 1
-        found.trials.append(imported_trial(setup, recipe, _row(path, place), **_judged(row)))
-    return found
+        trials.append(imported_trial(setup, recipe, _row(path, place), **_judged(row)))
+    return trials
 
 
-def _memory(path: Path, rows: list[_Columns], model: str, variant: str | None) -> Imported:
+def _memory(path: Path, rows: list[_Columns], model: str, variant: str | None) -> list[Trial]:
     """A file is one condition, focused or full, so all its rows stand at its median length."""
     options = {"history": variant} if variant else {}
     setup = Setup(model=model, task="longmemeval", task_options=options, source=_SOURCE)
     length = max(round(median(row.token_count or 0 for row in rows)), 1)
-    trials = [
+    return [
         imported_trial(
             setup,
             Recipe(int_hash(row.custom_id), length),
@@ -124,16 +128,15 @@ def _memory(path: Path, rows: list[_Columns], model: str, variant: str | None) -
         )
         for place, row in enumerate(rows)
     ]
-    return Imported(trials)
 
 
-def _repeated_words(path: Path, rows: list[_Copied]) -> Imported:
+def _repeated_words(path: Path, rows: list[_Copied]) -> list[Trial]:
     """Every such file is named evaluated_results.csv, so its folder stands for the model."""
     options = {"common": rows[0].common_word, "odd": rows[0].modified_word}
     model = path.resolve().parent.name if path.stem == "evaluated_results" else path.stem
     setup = Setup(model=model, task="repeated-words", task_options=options, source=_SOURCE)
     lengths = {row.num_words: row.token_count for row in rows}
-    trials = [
+    return [
         imported_trial(
             setup,
             Recipe(0, lengths[row.num_words], min(100 * row.index / (row.num_words - 1), 100)),
@@ -145,7 +148,6 @@ def _repeated_words(path: Path, rows: list[_Copied]) -> Imported:
         )
         for place, row in enumerate(rows)
     ]
-    return Imported(trials, [f"{path}: Chroma leaves refusals out of this file."])
 
 
 def _row(path: Path, place: int) -> tuple[str, int]:

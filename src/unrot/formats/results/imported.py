@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-from dataclasses import dataclass, field
 from typing import Any
 
 from unrot.core.reply import Usage
@@ -16,12 +15,6 @@ ONE_NEEDLE = (
     "These results ask one question about one text, so the intervals say nothing of other "
     "questions or documents."
 )
-
-
-@dataclass
-class Imported:
-    trials: list[Trial] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
 
 
 def digest(*parts: object) -> str:

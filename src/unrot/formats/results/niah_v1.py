@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pydantic import AliasChoices, Field
 
 from unrot.core.errors import InputError
 from unrot.core.task import Recipe
-from unrot.core.trial import Setup
+from unrot.core.trial import Setup, Trial
 from unrot.formats.datasets.rows import CheckedRow, check_row
 from unrot.formats.json_file import read_json_values
-from unrot.formats.results.imported import ONE_NEEDLE, Imported, digest, imported_trial
+from unrot.formats.results.imported import ONE_NEEDLE, digest, imported_trial
 from unrot.formats.text import Decoder
 
 _TOP_GRADE = 10
@@ -32,9 +32,9 @@ class _Graded(CheckedRow, protected_namespaces=()):
     model_response: str | None = None
 
 
-def read_niah_v1(files: Sequence[Path], decoder: Decoder) -> Imported:
+def read_niah_v1(files: Sequence[Path], decoder: Decoder, warnings: list[str]) -> Iterator[Trial]:
     """Grade 10 is correct, and any lower grade is wrong."""
-    found = Imported(warnings=[ONE_NEEDLE])
+    warnings.append(ONE_NEEDLE)
     asked: Counter[object] = Counter()
     for file in files:
         for place, row in enumerate(_rows(file, decoder)):
@@ -50,7 +50,7 @@ def read_niah_v1(files: Sequence[Path], decoder: Decoder) -> Imported:
             recipe = Recipe(asked[cell], row.context_length, row.depth_percent)
             asked[cell] += 1
             passed = row.score == _TOP_GRADE
-            trial = imported_trial(
+            yield imported_trial(
                 setup,
                 recipe,
                 (str(file.resolve()), place),
@@ -61,8 +61,6 @@ def read_niah_v1(files: Sequence[Path], decoder: Decoder) -> Imported:
                 evidence=needle,
                 reply=row.model_response,
             )
-            found.trials.append(trial)
-    return found
 
 
 def _rows(file: Path, decoder: Decoder) -> list[_Graded]:

@@ -15,7 +15,7 @@ from unrot.core.overflow import OVERFLOW, overflow_error
 from unrot.core.reply import Usage
 from unrot.core.task import Score
 from unrot.core.trial import Setup, Trial
-from unrot.formats.results.imported import ONE_NEEDLE, Imported, digest, imported_trial, int_hash
+from unrot.formats.results.imported import ONE_NEEDLE, digest, imported_trial, int_hash
 from unrot.formats.results.niah_rows import FILLER, NiahRow, cell_recipe, read_niah_rows
 
 _LEAST_KEPT = 0.75  # of what the run's own ratio of counts predicts
@@ -24,8 +24,11 @@ Scorer = Callable[[NiahRow], Score]
 
 
 def read_niah_v2(
-    path: Path, score: Scorer, wanted: Callable[[NiahRow], bool] = lambda row: True
-) -> Imported:
+    path: Path,
+    score: Scorer,
+    warnings: list[str],
+    wanted: Callable[[NiahRow], bool] = lambda row: True,
+) -> list[Trial]:
     """A later row for the same cell replaces an error row. Any other repeat is a new trial.
 
     Where unrot resumed niah's run, all rows share a curve, so `score` grades niah's replies too.
@@ -38,21 +41,18 @@ def read_niah_v2(
     for place, row in enumerate(rows):
         if row.status == "ok" or last[row.cell] == place:
             runs[row.run].append(row)
-    imported = Imported([trial for run in runs.values() for trial in _trials(run, score)])
     if torn:
         more = f" and {len(torn) - 1} more" if len(torn) > 1 else ""
-        imported.warnings.append(
-            f"{path}, line {torn[0]}{more}: a torn or unreadable row is left out."
-        )
+        warnings.append(f"{path}, line {torn[0]}{more}: a torn or unreadable row is left out.")
     if any(row.has_fixed_needles for row in rows):
-        imported.warnings.append(ONE_NEEDLE)
+        warnings.append(ONE_NEEDLE)
     for run in runs.values():
         if stood_in := [row for row in run if row.haystack.get("type") == FILLER]:
-            imported.warnings.append(
+            warnings.append(
                 f"In {len(stood_in):,} of the {len(run):,} rows of {run[0].run_name}, unrot's "
                 f"filler stands in for {stood_in[0].haystack.get('instead_of')}."
             )
-    return imported
+    return [trial for run in runs.values() for trial in _trials(run, score)]
 
 
 def _trials(run: list[NiahRow], score: Scorer) -> Iterator[Trial]:
