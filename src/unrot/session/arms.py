@@ -95,7 +95,7 @@ def _may_read_questions(task: Task) -> bool:
 
 
 def arm_with(bare: Arm, strategy: Strategy, label: str | None) -> Arm:
-    from unrot.strategies.versions import latest_version
+    from unrot.strategies.registry import latest_version
 
     steps = getattr(strategy, "steps", [strategy])
     from_files = [step for step in steps if ".py:" in str(getattr(step, "name", ""))]
@@ -114,7 +114,7 @@ def as_begun(arms: Sequence[Arm], store: Store) -> list[Arm]:
     """An arm that the run began with version 1 of its strategy goes on with that version."""
     if all(arm.setup.strategy_version == 1 for arm in arms):
         return list(arms)
-    from unrot.strategies.versions import as_version_1, latest_version
+    from unrot.strategies.registry import as_version_1, latest_version
 
     stored = store.curves()
 

@@ -36,6 +36,7 @@ class BaseStrategy(_Addable, BaseModel, ABC):
     )
 
     name: ClassVar[str]
+    has_versions: ClassVar[bool] = False  # its option `version=1` gives the prompts of unrot 0.1
 
     def __init__(self, **options: Any) -> None:
         try:
@@ -54,7 +55,7 @@ class BaseStrategy(_Addable, BaseModel, ABC):
 
     def _options_left_out(self) -> set[str]:
         """Options that the spec omits while they have their default values."""
-        return {"concurrency"}
+        return {"concurrency", "version"} if self.has_versions else {"concurrency"}
 
     def __call__(self, model: Model) -> Model:
         return partial(self.run, model=model)

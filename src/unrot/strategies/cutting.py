@@ -41,6 +41,7 @@ class CutDocuments(Rewrite):
     """A strategy that keeps some of the documents' text and drops the rest."""
 
     cuts_to_budget = True
+    has_versions = True
 
     budget: Tokens = 2000
     """The most tokens in the whole prompt."""
@@ -50,7 +51,7 @@ class CutDocuments(Rewrite):
     """1 is for older runs and policies: no cut marks, and no use of layout or metadata."""
 
     def _options_left_out(self) -> set[str]:
-        return {"label", "version", *super()._options_left_out()}
+        return {"label", *super()._options_left_out()}
 
     async def rewrite(self, request: Request, model: Model) -> tuple[Request, Edit]:
         uncut, before = request, size_of(request, self.budget)
@@ -140,16 +141,6 @@ def _marked(
 
 def _labelled(excerpt: Excerpt, index: int) -> Excerpt:
     return replace(excerpt, title=cite(origin_of(excerpt, index), index + 1).label)
-
-
-class DropDocuments(Rewrite):
-    """A strategy that keeps or drops whole documents, and had no mark in its first version."""
-
-    version: Annotated[int, Field(ge=1, le=2)] = 2
-    """1 is for older runs and policies: nothing tells the model that documents were dropped."""
-
-    def _options_left_out(self) -> set[str]:
-        return {"version", *super()._options_left_out()}
 
 
 class SelectPassages(CutDocuments):

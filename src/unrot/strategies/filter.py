@@ -11,8 +11,9 @@ from pydantic import BeforeValidator, Field
 from unrot.core.reply import Edit, Model
 from unrot.core.request import Document, Request
 from unrot.core.words import FUNCTION_WORDS, split_words
+from unrot.strategies.base import Rewrite
 from unrot.strategies.budget import NO_DOCUMENTS, size_of
-from unrot.strategies.cutting import DropDocuments, marked_template, selection_edit
+from unrot.strategies.cutting import marked_template, selection_edit
 from unrot.strategies.dates import periods_in, read_date, read_dates
 from unrot.strategies.duplicates import find_duplicates
 from unrot.strategies.passages import question_of
@@ -30,11 +31,14 @@ def _listed(value: object) -> object:
     return [n.strip() for n in value.split(",") if n.strip()] if isinstance(value, str) else value
 
 
-class Filter(DropDocuments):
+class Filter(Rewrite):
     """Drop documents whose metadata the question rules out, and near-duplicates."""
 
     name = "filter"
+    has_versions = True
 
+    version: Annotated[int, Field(ge=1, le=2)] = 2
+    """1 is for older runs and policies: nothing tells the model that documents were dropped."""
     by: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ("date", "service")
     """The metadata fields to compare with the question. Letter case does not matter."""
     today: date | None = None

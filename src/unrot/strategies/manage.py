@@ -3,7 +3,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from unrot.conversation import Event, Manager, Prepared, Stalled
 from unrot.conversation.callbacks import Callback, run_steps_async
@@ -25,7 +25,8 @@ _DEFAULT_BUDGET = 2000  # as for the other strategies
 class Manage(BaseStrategy, ManagerSettings):
     """Keep a long chat or a tool loop within a limit, by editing its history in batches."""
 
-    name: ClassVar[str] = "manage"
+    name = "manage"
+    has_versions = True
 
     summary: Literal["digest", "model"] = "digest"
     """Old turns always get a digest made by code. `model` adds a generated summary."""

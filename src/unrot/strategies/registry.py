@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import cast
+from typing import Any, cast
 from urllib.parse import unquote
 
 from unrot.core.errors import InputError
@@ -31,6 +31,7 @@ BUILT_IN = {
 }
 STRATEGIES = Registry("unrot.strategies", BUILT_IN)
 
+# By name, since a stored spec is rewritten before the code that it names is trusted.
 _VERSIONED = ("retrieve", "rerank", "truncate", "filter", "manage")
 _Maker = Callable[..., Strategy]
 _NEXT_STEP = re.compile(r"\+(?=\s*[A-Za-z_][\w-]*\s*(?:[:+]|$)|[^=+:]+\.py:)")
@@ -58,6 +59,25 @@ def strategy_class(name: str) -> _Maker:
 def parse_strategy(spec: str) -> Strategy:
     """Read `name:key=value,key=value`, or several joined by `+`. The inverse of `Strategy.spec`."""
     steps = [_parse_step(step) for step in _NEXT_STEP.split(spec)]
+    return steps[0] if len(steps) == 1 else chain(*steps)
+
+
+def latest_version(strategy: Strategy) -> int:
+    """The highest version among the steps that have one, or 1."""
+    steps: tuple[Any, ...] = chain(strategy).steps
+    return max((s.version for s in steps if getattr(s, "has_versions", False)), default=1)
+
+
+def as_version_1(strategy: Strategy) -> Strategy:
+    """The strategy that the same options made before there were versions."""
+
+    def older(step: Any) -> Any:
+        if not getattr(step, "has_versions", False):
+            return step
+        given = {name: getattr(step, name) for name in step.model_fields_set}
+        return type(step)(**{"version": 1, **given})
+
+    steps: list[Strategy] = [older(step) for step in chain(strategy).steps]
     return steps[0] if len(steps) == 1 else chain(*steps)
 
 
