@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support import histories as h
 from tests.support.clients import CHAT, DOCUMENTS, EVIDENCE, MESSAGES, QUESTION, RESPONSES, user
 from unrot import InputError, Policy, PolicyWarning, edits_of, wrap
 from unrot.policy import Frame, MeasuredLength
@@ -71,6 +72,11 @@ def test_without_one_clear_question_nothing_is_cut_and_a_warning_says_so(server,
     with pytest.warns(PolicyWarning, match="past the 500 tokens.*documents=") as caught:
         assert sent(server, CHAT, LIMITED, text) == [user(text)]
     assert caught[0].filename.endswith("clients.py")
+
+
+def test_an_image_counts_toward_that_warning(server):
+    with pytest.warns(PolicyWarning, match="past the 500 tokens"):
+        sent(server, CHAT, LIMITED, [user(h.content("openai", "What is this?", image=True))])
 
 
 PARAGRAPH = st.sampled_from(

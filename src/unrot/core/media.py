@@ -6,7 +6,8 @@ What that API does not take becomes a note in the text, so the model knows that 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from unrot.core.request import Media, MediaKind, Message, Request
 
@@ -14,8 +15,7 @@ MEDIA_NOTE = "[An image or a file was here.]"
 EVERY_KIND: tuple[MediaKind, ...] = ("image", "image_url", "pdf", "pdf_url")
 
 
-@dataclass(frozen=True, slots=True)
-class MediaSupport:
+class MediaSupport(NamedTuple):
     """What one API takes."""
 
     kinds: tuple[MediaKind, ...] = ()

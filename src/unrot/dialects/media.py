@@ -36,7 +36,7 @@ _FIRST_BYTES = {
     "image/webp": rb"(?s)RIFF....WEBP",
     "application/pdf": rb"%PDF",
 }
-_BASE64 = re.compile(r"[\w+/-]{16,}={0,2}", re.ASCII)
+_BASE64 = r"[A-Za-z0-9+/_-]{16,}={0,2}"
 _EDGE = 128  # characters read at either end. A log that shortens a file marks that at its end
 _SHOWN_NEXT = "[Its images or files follow.]"
 
@@ -60,7 +60,8 @@ def read_media(block: Json, at: int) -> Media:
 def mime_type(source: str) -> str:
     """Of base64 data or a data URL. Empty for a format that not every service takes."""
     head = source[:_EDGE].rpartition("base64,")[2][:16]
-    if not (_BASE64.fullmatch(head) and _BASE64.fullmatch(source[-_EDGE:].rpartition(",")[2])):
+    tail = source[-_EDGE:].rpartition(",")[2]
+    if not (re.fullmatch(_BASE64, head) and re.fullmatch(_BASE64, tail)):
         return ""
     start = base64.urlsafe_b64decode(head)
     return next((name for name, first in _FIRST_BYTES.items() if re.match(first, start)), "")

@@ -58,8 +58,10 @@ def warn_of_model(measured: str | None, called: str | None, *, simulated: bool) 
 
 
 def warn_of_length(request: Request, limit: int, token_ratio: float, has_steps: bool) -> None:
-    # A token is at least a byte, which spares most prompts the count.
-    if len(request.text()) * 4 * token_ratio <= limit:
+    # A token is at least a byte, which spares most prompts of plain text the count.
+    originals = [message.original for message in request.messages if message.original]
+    is_plain = not any(original.other_text or original.other_tokens for original in originals)
+    if is_plain and len(request.text()) * 4 * token_ratio <= limit:
         return
     if OFFLINE.count_request(request) * token_ratio > limit:
         advice = "Pass them as documents=[...], or for a long chat wrap(..., conversation=True)."

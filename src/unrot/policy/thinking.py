@@ -33,19 +33,28 @@ class Bindings:
     """
 
     def __init__(self) -> None:
-        self._memory = MemoryArchive(_MEMORY_BYTES)
+        self._memory: Archive | None = None
         self._file: Archive | None = None
 
-    def get(self, signature: str) -> str | None:
-        ref = _ref(signature)
-        found = self._memory.get(ref)
+    def of_last_block(self, history: list[Any]) -> tuple[str, bool]:
+        """What the history's last block is bound to, if known, and whether it is of this turn.
+
+        The last is enough, since the reply to any altered request is recorded in its turn.
+        """
+        stores = [self._memory] if self._memory else []
         with suppress(*_UNUSABLE):
-            if not found and (self._file or _path().exists()):
-                found = self._opened().get(ref)
-        return found.text if found else None
+            if self._file or _path().exists():
+                stores.append(self._opened())
+        signature, is_in_this_turn = last_signature(history if stores else [])
+        for store in stores if signature else ():
+            with suppress(*_UNUSABLE):
+                if found := store.get(_ref(signature)):
+                    return found.text, is_in_this_turn
+        return "", False
 
     def put(self, signature: str, prefix: str) -> None:
         items = [Archived(_ref(signature), "thinking", prefix)]
+        self._memory = self._memory or MemoryArchive(_MEMORY_BYTES)
         self._memory.put(items, replace=True)
         with suppress(*_UNUSABLE):
             self._opened().put(items, replace=True)
@@ -64,15 +73,11 @@ class StaleThinking:
         self._bindings, self._history = bindings, history
 
     def expect(self, rewritten: str | None) -> None:
-        """For a model that binds thinking. `rewritten` is the question, if the policy changed it.
-
-        Only the last block is looked up: the reply to any altered request is recorded in its turn.
-        """
-        last, is_in_this_turn = last_signature(self._history)
-        bound_to = self._bindings.get(last) if last else None
+        """For a model that binds thinking. `rewritten` is the question, if it was changed."""
+        bound_to, is_in_this_turn = self._bindings.of_last_block(self._history)
         if rewritten is not None or bound_to:
             self.prefix = _NO_EARLIER_THINKING if rewritten is None else ref_of(rewritten)
-        if bound_to and is_in_this_turn and bound_to != self.prefix:
+        if is_in_this_turn and bound_to != self.prefix:
             self.prefix = _NO_THINKING  # the documents changed within a tool loop
 
     def refused(self) -> None:

@@ -6,6 +6,7 @@ from unrot.conversation import Archive, Stalled
 from unrot.core.errors import InputError
 from unrot.dialects import Dialect
 from unrot.dialects.thinking import binds_thinking
+from unrot.dialects.wire import Json, objects_at
 from unrot.policy import Blocked, Policy
 from unrot.policy.agent_settings import limit_of
 from unrot.policy.applying import is_guard, steps_of
@@ -53,8 +54,7 @@ class ServedPolicy:
         body = record.body
         runtime = self._managed if record.call.group == "managed" else self._unmanaged
         has_work = runtime.steps or (runtime.manager and body.get(dialect.turns))
-        # An earlier turn's documents can have made this one's thinking stale.
-        if not (has_work or "documents" in body or binds_thinking(body.get("model"))):
+        if not (has_work or "documents" in body or _has_stale_thinking(runtime, dialect, body)):
             return None
         try:
             caller, name = identity.caller, identity.name
@@ -103,3 +103,9 @@ class ServedPolicy:
     def close(self) -> None:
         if self._archive:
             self._archive.close()
+
+
+def _has_stale_thinking(runtime: Runtime, dialect: Dialect, body: Json) -> bool:
+    """An earlier turn's documents can have made it so."""
+    history = objects_at(body, dialect.turns) if binds_thinking(body.get("model")) else []
+    return bool(history and runtime.bindings.of_last_block(history)[0])
