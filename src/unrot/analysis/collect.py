@@ -104,12 +104,15 @@ class Series:
 
 def collect(trials: Iterable[Trial]) -> tuple[list[Series], Spending]:
     found: dict[str, Series] = {}
+    by_object: dict[int, Series] = {}  # stored rows share their setup, so its key is rarely needed
     usage_total = UsageTotal()
     for trial in trials:
-        key = trial.setup.key()
-        if key not in found:
-            found[key] = Series(trial.setup)
-        found[key].add(trial)
+        setup = trial.setup
+        series = by_object.get(id(setup))
+        if series is None or series.setup is not setup:
+            key = setup.key()
+            series = by_object[id(setup)] = found[key] = found.get(key) or Series(setup)
+        series.add(trial)
         usage_total.add(trial)
     everything = [series for series in found.values() if series.trials]
     # The arms of a comparison have the same prompts, and only the bare model sends them whole.

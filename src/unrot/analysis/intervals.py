@@ -74,12 +74,11 @@ def _cluster_size(clusters: Sequence[Hashable]) -> float:
 
 def _spread(values: Sequence[float], clusters: Sequence[Hashable], centre: float) -> float:
     """The variance of the values' sum, never less than if they were independent."""
+    errors = [value - centre for value in values]
     totals: dict[Hashable, float] = defaultdict(float)
-    for value, cluster in zip(values, clusters, strict=True):
-        totals[cluster] += value - centre
-    return max(
-        fsum(total**2 for total in totals.values()), fsum((value - centre) ** 2 for value in values)
-    )
+    for error, cluster in zip(errors, clusters, strict=True):
+        totals[cluster] += error
+    return max(fsum([each**2 for each in parts]) for parts in (totals.values(), errors))
 
 
 def _around(mean: float, centre: float, half: float, least: float) -> Interval:

@@ -22,17 +22,17 @@ from unrot.core.wording import listed
 
 
 @contextmanager
-def _collecting_rarely() -> Iterator[None]:
+def _without_garbage_collection() -> Iterator[None]:
     """On a large run, searching the many small rows for cycles would take a third of the time."""
     usual = gc.get_threshold()
-    gc.set_threshold(200_000)
+    gc.set_threshold(0)
     try:
         yield
     finally:
         gc.set_threshold(*usual)
 
 
-@_collecting_rarely()
+@_without_garbage_collection()
 def summarize(
     trials: Iterable[Trial],
     *,

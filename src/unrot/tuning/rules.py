@@ -174,8 +174,9 @@ def fewest_items(margin: float) -> int:
 
 
 def on_short_prompts(bare: ArmScores, chosen: ArmScores, length: int) -> ShortPrompts | None:
-    found = confirm(None, bare, chosen)
-    return found and ShortPrompts(length=length, gain=found.gain, low=found.low, high=found.high)
+    if (found := confirm(None, bare, chosen)) is None:
+        return None
+    return ShortPrompts(length=length, gain=found.gain, low=found.low, high=found.high)
 
 
 def confirm(
