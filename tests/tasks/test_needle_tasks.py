@@ -231,10 +231,13 @@ def test_uuid_chain_scoring():
 
 @pytest.mark.download
 def test_similarities_span_a_range_and_do_not_change_with_length():
-    _, short = cases("needle-similarity", 40, 200)
+    task, short = cases("needle-similarity", 40, 200)
     to_question = [case.factors["needle_question_similarity"] for case in short]
     to_haystack = [case.factors["needle_haystack_similarity"] for case in short]
     assert min(to_question) < 0.6
     assert max(to_question) > 0.85
     assert max(to_haystack) - min(to_haystack) > 0.1
     assert cases("needle-similarity", 1, 100_000)[1][0].factors == short[0].factors
+    # As unrot 0.1 built it. tests/release leaves this task out, since it needs a download.
+    released = task.build(Recipe(1, 1_300, 20.0, seed=1))
+    assert released.request.digest() == "2b9f905d5db72e469eec58b095568bcf"

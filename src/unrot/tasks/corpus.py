@@ -94,19 +94,14 @@ class Corpus:
 
     def shuffled(self, seed: int) -> Corpus:
         """The same sentences in random order, mixed across passages."""
-
-        mixed: dict[int, list[Document]] = {}
-
-        def document_at(index: int) -> Document:
-            number, offset = divmod(index, span)
-            if number not in mixed:
-                indices = range(number * span, (number + 1) * span)
-                documents = [self._document_at(i) for i in indices]
-                mixed[number] = _mix(documents, random.Random(f"shuffle/{seed}/{number}"))
-            return mixed[number][offset]
-
         span = self.size or 256
-        return Corpus(self.tokenizer, document_at, self.size)
+
+        @cache
+        def mixed(number: int) -> list[Document]:
+            documents = [self._document_at(i) for i in range(number * span, (number + 1) * span)]
+            return _mix(documents, random.Random(f"shuffle/{seed}/{number}"))
+
+        return Corpus(self.tokenizer, lambda index: mixed(index // span)[index % span], self.size)
 
     def _load(self, number: int) -> list[FillerPassage]:
         stop = (number + 1) * _BLOCK

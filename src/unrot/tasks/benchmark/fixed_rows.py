@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from unrot.core.errors import InputError
@@ -27,8 +28,9 @@ class FixedRows(Generic[R]):
         self, rows: Sequence[R], request_of: Callable[[R], Request], inputs: Inputs, source: str
     ) -> None:
         self._rows = random.Random(f"rows/{inputs.seed}").sample(rows, len(rows))
-        self._request_of, self._inputs, self._source = request_of, inputs, source
-        self._counted: dict[int, int] = {}
+        self._source = source
+        tokens_in = inputs.tokenizer.count_request
+        self._tokens: Callable[[int], int] = cache(lambda n: tokens_in(request_of(self._rows[n])))
         chars = [len(request_of(row).text()) for row in self._rows]
         sample = range(min(_SAMPLED_ROWS, len(rows)))
         rate = sum(map(self._tokens, sample)) / sum(chars[index] for index in sample)
@@ -71,12 +73,6 @@ class FixedRows(Generic[R]):
         largest = sorted(groups, key=len, reverse=True)[:_LENGTHS_LISTED]
         typical = [(self._tokens(group[len(group) // 2]), len(group)) for group in largest]
         return sorted((int(float(f"{tokens:.2g}")), count) for tokens, count in typical)
-
-    def _tokens(self, index: int) -> int:
-        if index not in self._counted:
-            request = self._request_of(self._rows[index])
-            self._counted[index] = self._inputs.tokenizer.count_request(request)
-        return self._counted[index]
 
 
 class RowsOrGenerated(GeneratedTask):

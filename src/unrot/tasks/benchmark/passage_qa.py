@@ -153,10 +153,8 @@ class PassageQa(GeneratedTask):
 
     def _pool(self) -> Corpus:
         passages = {p.text: p for asked in self.questions() for p in (*asked.gold, *asked.related)}
-        mixed = random.Random(f"pool/{self.inputs.seed}").sample(
-            [*passages.values()], len(passages)
-        )
-        return Corpus.of(self.inputs.tokenizer, mixed)
+        rng = random.Random(f"pool/{self.inputs.seed}")
+        return Corpus.of(self.inputs.tokenizer, rng.sample([*passages.values()], len(passages)))
 
 
 def _cut(passage: Document, share: float) -> Document:

@@ -29,8 +29,8 @@ class UnpaddedContext(ABC):
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
 
-    def usable(self, items: list[Item]) -> list[Item]:
-        return items
+    @abstractmethod
+    def usable(self, items: list[Item]) -> list[Item]: ...
 
     @abstractmethod
     def documents(self, item: Item) -> tuple[Document, ...]: ...

@@ -7,7 +7,7 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,8 +43,8 @@ class WordIndex:
 
     def __init__(self, passages: Sequence[Document]) -> None:
         self.passages = passages
-        self._holding: dict[str, Numbers] = {}
-        self._weights: dict[str, float] = {}
+        self.holding = cache(self._look_up)
+        self.weight = cache(self._weigh)
 
     def overlap(self, wanted: Iterable[str]) -> NDArray[np.float64]:
         """For each passage, the total weight of the stems that it holds."""
@@ -53,18 +53,11 @@ class WordIndex:
             total[self.holding(stem)] += self.weight(stem)
         return total
 
-    def weight(self, stem: str) -> float:
+    def _weigh(self, stem: str) -> float:
         """Higher for a rarer stem."""
-        if stem not in self._weights:
-            step = len(self.passages) // _SAMPLE + 1
-            holders = int(np.count_nonzero(self.holding(stem) % step == 0))
-            self._weights[stem] = math.log(1 + len(self.passages[::step]) / max(holders, 1))
-        return self._weights[stem]
-
-    def holding(self, stem: str) -> Numbers:
-        if stem not in self._holding:
-            self._holding[stem] = self._look_up(stem)
-        return self._holding[stem]
+        step = len(self.passages) // _SAMPLE + 1
+        holders = int(np.count_nonzero(self.holding(stem) % step == 0))
+        return math.log(1 + len(self.passages[::step]) / max(holders, 1))
 
     def may_mention(self, value: str) -> NDArray[np.bool_]:
         """A quick first test. It passes every passage that mentions `value`, and few others."""
@@ -94,6 +87,7 @@ class WordIndex:
         return np.array([len(passage.render()) for passage in self.passages], np.intp)
 
     def _look_up(self, stem: str) -> Numbers:
+        """The passages that hold the stem."""
         known, starts, numbers = self._postings
         first = bisect_left(known, stem)
         # A short word also stands for longer ones, as "key" does for "keys".

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 from unrot.core.errors import InputError
@@ -23,8 +24,8 @@ class TopPassages(UnpaddedContext):
 
     def __init__(self, inputs: Inputs, k: int, search: Search | None) -> None:
         super().__init__(inputs)
-        self._k, self._search = k, search
-        self._found: dict[str, tuple[Document, ...]] = {}
+        self._k = k
+        self._search = cache(partial(_searched, search, k=k)) if search else None
 
     def usable(self, items: list[Item]) -> list[Item]:
         if self._search:
@@ -40,12 +41,9 @@ class TopPassages(UnpaddedContext):
         return items
 
     def documents(self, item: Item) -> tuple[Document, ...]:
-        question = item.question
-        if not self._search:
-            return tuple(map(Document, question.retrieved[: self._k]))
-        if question.text not in self._found:
-            self._found[question.text] = _searched(self._search, question.text, self._k)
-        return self._found[question.text]
+        if self._search:
+            return self._search(item.question.text)
+        return tuple(map(Document, item.question.retrieved[: self._k]))
 
     def case(self, item: Item, request: Request) -> Case:
         documents, answers = self.documents(item), item.question.answers
