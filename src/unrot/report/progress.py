@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from unrot.report.text import printable
 
@@ -19,9 +19,8 @@ _SECONDS_BETWEEN_LINES = 15
 class RunProgress:
     """The bar and the time left go by tokens, since long prompts take most of the time."""
 
-    def __init__(self, bar: Progress, label: str) -> None:
-        self._bar = bar
-        self._task = bar.add_task(printable(label), total=None, status="")
+    def __init__(self, update_bar: Callable[..., None] | None = None) -> None:
+        self._update_bar = update_bar
         self._trials = self._trials_done = 0
         self._tokens = self._tokens_done = self._tokens_run = 0
         self._spent = ""
@@ -37,15 +36,14 @@ class RunProgress:
         self._tokens_done += length
         self._tokens_run += 0 if was_stored else length
         self._spent = f", {input_tokens:,} tokens" + (f", ${cost_usd:,.2f}" if cost_usd else "")
-        self._bar.update(
-            self._task, total=self._tokens, completed=self._tokens_done, status=self.status()
-        )
+        if self._update_bar:
+            self._update_bar(total=self._tokens, completed=self._tokens_done, status=self.status())
 
-    def log_until(self, finished: threading.Event) -> None:
+    def log_until(self, finished: threading.Event, console: Console) -> None:
         """By the clock, since a download or a slow strategy can hold every trial up for minutes."""
         while not finished.wait(_SECONDS_BETWEEN_LINES):
             elapsed = timedelta(seconds=round(time.monotonic() - self._started))
-            self._bar.console.print(f"{elapsed} so far: {self.status()}")
+            console.print(f"{elapsed} so far: {self.status()}")
 
     def status(self) -> str:
         status = f"{self._trials_done:,}/{self._trials:,} trials{self._spent}"
@@ -60,6 +58,16 @@ class RunProgress:
 @contextmanager
 def show_progress(label: str) -> Iterator[RunProgress]:
     console = Console(stderr=True, markup=False, highlight=False)
+    live = console.is_terminal or console.is_jupyter
+    with _as_bar(console, label) if live else _as_lines(console) as progress:
+        yield progress
+    console.print(progress.status(), style="dim")
+
+
+@contextmanager
+def _as_bar(console: Console, label: str) -> Iterator[RunProgress]:
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
     columns = (
         SpinnerColumn(),
         TextColumn("{task.description}", markup=False),
@@ -67,17 +75,16 @@ def show_progress(label: str) -> Iterator[RunProgress]:
         TimeElapsedColumn(),
         TextColumn("{task.fields[status]}", markup=False),
     )
-    live = console.is_terminal or console.is_jupyter
-    bar = Progress(
-        *columns, console=console, disable=not live, transient=True, refresh_per_second=4
-    )
-    progress = RunProgress(bar, label.rpartition("/")[2][:28])
-    finished = threading.Event()
-    if not live:
-        threading.Thread(target=progress.log_until, args=(finished,), daemon=True).start()
+    with Progress(*columns, console=console, transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task(printable(label.rpartition("/")[2][:28]), total=None, status="")
+        yield RunProgress(partial(bar.update, task))
+
+
+@contextmanager
+def _as_lines(console: Console) -> Iterator[RunProgress]:
+    progress, finished = RunProgress(), threading.Event()
+    threading.Thread(target=progress.log_until, args=(finished, console), daemon=True).start()
     try:
-        with bar:
-            yield progress
+        yield progress
     finally:
         finished.set()
-    console.print(progress.status(), style="dim")
