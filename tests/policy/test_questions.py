@@ -14,6 +14,7 @@ import unrot
 from tests.support.clients import CHAT, DOCUMENTS, EVIDENCE, QUESTION
 from tests.support.lockers import read_locker
 from unrot import Document, InputError, Policy, PolicyWarning
+from unrot.policy.applying import is_guard, steps_of
 
 RETRIEVE = Policy(strategy="retrieve:budget=200")
 
@@ -138,3 +139,9 @@ def test_shipping_loads_no_harness():
     ours = {name.split(".")[1] for name in loaded if name.startswith("unrot.")}
     assert ours <= {"core", "strategies", "conversation", "dialects", "policy"}
     assert not {"openai", "anthropic", "scipy", "typer", "rich", "onnxruntime"} & set(loaded)
+
+
+def test_a_guard_from_the_users_file_is_still_a_guard():
+    """The proxy keeps only the guards when it falls back to an unedited request."""
+    Path("mine.py").write_text("from unrot.strategies import Guard\nclass Strict(Guard): ...\n")
+    assert list(map(is_guard, steps_of("mine.py:Strict+sandwich"))) == [True, False]

@@ -55,7 +55,7 @@ def steps_of(spec: str | None) -> tuple[Strategy, ...]:
 
 
 def is_guard(step: Strategy) -> bool:
-    return getattr(step, "name", "") == "guard"
+    return getattr(step, "is_guard", False)
 
 
 def asks_once(step: Strategy) -> bool:

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import re
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -29,6 +29,7 @@ class Guard(BaseStrategy):
     """Screen the input with a classifier, and block the call unless every window is cleared."""
 
     name = "guard"
+    is_guard: ClassVar[bool] = True  # so a shipped policy never skips it
 
     classifier: Function | None = None
     """A model, or your own function from a Request to a label. By default the wrapped model."""
