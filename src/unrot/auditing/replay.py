@@ -112,9 +112,12 @@ class RunReplay:
         self._held_from = 0
 
     def add(self, event: Event, size: int, logged: int) -> None:
+        # Only the size of an image is replayed, so its bytes are not held.
         if isinstance(event, Input | Rewind):
-            self._events.append(event)
+            self._events.append(replace(event, media=()) if isinstance(event, Input) else event)
         elif isinstance(event, ModelResponse):
+            for tool in event.tools:
+                tool.media = ()
             if logged - self._held_from > _MOST_HELD:
                 self._flush()
                 self._held_from = logged

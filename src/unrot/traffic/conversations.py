@@ -19,7 +19,6 @@ MOST_CONVERSATIONS = 5_000
 MOST_CHARACTERS = 24_000_000  # in the sample
 _LONGEST = 6_000_000  # characters in one conversation; no window holds more
 _LEAST_MEDIA_TOKENS = 1_000
-_MEDIA_DISCOUNT = 10  # counted in full, a few screenshots would fill the sample
 _SAFE_ID = re.compile(r"[\w-]{1,40}", re.ASCII)
 _UNSAFE_IN_NAME = re.compile(r"[^\w-]", re.ASCII)
 
@@ -57,11 +56,11 @@ class ConversationSample:
         texts += [
             m.content + "".join(c.arguments for c in m.tool_calls) for m in conversation.messages
         ]
-        sources = [media.source for m in conversation.messages for media in m.media]
-        digest = _digest("\0".join(texts + sources))
+        media = [each for message in conversation.messages for each in message.media]
+        digest = _digest("\0".join(texts + [each.source for each in media]))
         if digest in self._digests:
             return
-        size = sum(map(len, texts)) + sum(map(len, sources)) // _MEDIA_DISCOUNT
+        size = sum(map(len, texts)) + _media_size(media)
         self.found += 1
         self._digests.add(digest)
         self._characters += size
@@ -118,6 +117,8 @@ class _ConversationBuilder:
         elif self._characters < _LONGEST:
             self._events.append(event)
             self._characters += len(event.text)
+            for holder in event.tools if isinstance(event, ModelResponse) else [event]:
+                self._characters += _media_size(holder.media)
             if isinstance(event, ModelResponse):
                 self._characters += sum(len(t.arguments) + len(t.result or "") for t in event.tools)
                 self._group = _digest(event.conversation) if event.conversation else self._group
@@ -179,6 +180,11 @@ def _message(role: Role, text: str, other_tokens: int, media: tuple[Media, ...])
     left_out = other_tokens - sum(each.tokens for each in kept)
     has_gap = len(kept) < len(media) or left_out >= _LEAST_MEDIA_TOKENS
     return Message(role, with_note(text) if has_gap else text, media=kept)
+
+
+def _media_size(media: Sequence[Media]) -> int:
+    """A tenth of their characters. In full, a few screenshots would fill the sample."""
+    return sum(len(each.source) for each in media) // 10
 
 
 def _digest(text: str) -> int:
