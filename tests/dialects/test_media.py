@@ -78,6 +78,12 @@ def test_an_api_that_takes_only_images_gets_a_note_for_the_pdf():
     assert turn["content"][1] == IMAGES["openai"] and MEDIA_NOTE in turn["content"][2]["text"]
 
 
+def test_a_block_that_only_its_own_api_knows_becomes_a_note_elsewhere():
+    asked = h.user([text("anthropic", "Run it."), {"type": "container_upload", "file_id": "f"}])
+    assert sent_to("anthropic", "anthropic", [asked]) == [asked]
+    assert sent_to("openai", "anthropic", [asked]) == [h.user(f"Run it.\n{MEDIA_NOTE}")]
+
+
 @pytest.mark.parametrize("target", ["openai", "responses", "gemini"])
 def test_a_screenshot_in_one_of_two_results_arrives(target):
     calls = h.assistant("anthropic", calls=[("a", "look", {}), ("b", "read", {})])

@@ -22,9 +22,12 @@ class MediaSupport(NamedTuple):
     dialect: str = ""  # its own messages go out as they came, whatever they hold
 
     def fit(self, message: Message) -> Message:
-        if not message.media or (message.original and message.original.dialect == self.dialect):
+        original = message.original
+        if not (original or message.media) or (original and original.dialect == self.dialect):
             return message
         is_input = message.role in ("user", "tool")
+        if is_input and original and original.other_text:  # blocks that only its own API knows
+            message = replace(message, content=with_note(message.content), original=None)
         return without_media(message, lambda media: not (is_input and media.kind in self.kinds))
 
 
@@ -37,14 +40,16 @@ def without_media(message: Message, goes: Callable[[Media], bool] = lambda _: Tr
 
 
 def with_note(text: str) -> str:
+    if text.endswith(MEDIA_NOTE):
+        return text
     return f"{text}\n{MEDIA_NOTE}" if text else MEDIA_NOTE
 
 
 def edit_media(request: Request, edit: Callable[[Message], Message]) -> Request:
-    """With `edit` applied to each message that has media. The request itself if none changes."""
+    """With `edit` applied to each message. The request itself if none changes."""
     asked = Message("user", request.query, media=request.media)
     given = (*request.messages, asked)
-    edited = [edit(message) if message.media else message for message in given]
+    edited = [edit(m) if m.media or m.original else m for m in given]
     if all(new is old for new, old in zip(edited, given, strict=True)):
         return request
     *messages, asked = edited
