@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tests.support.trials import LENGTHS, beyond, call, grid, perfect, rotting, setup, trial
 from unrot.analysis.summary import summarize
 from unrot.core.errors import InputError
+from unrot.core.traits import Traits
 from unrot.strategies import parse_strategy
 
 X = setup()
@@ -293,3 +294,12 @@ def test_the_advised_strategy_stays_under_the_advised_length():
     step = summarize(grid(X, beyond(500, "wrong"), [500, 16000])).next_step
     assert "under 500 tokens" in step
     assert "budget=350" in step
+
+
+@pytest.mark.parametrize("difficulty", ["easy", "usual", "hard"])
+def test_a_harder_task_is_advised_by_the_tasks_traits_and_not_its_name(difficulty):
+    own = {"task": "mine", "traits": Traits(difficulty=difficulty)}
+    short_of_window = summarize(grid(setup(**own), perfect)).next_step
+    assert ("--task records" in short_of_window) == (difficulty == "easy")
+    at_window = summarize(grid(setup(**own, window=33_000), perfect)).next_step
+    assert ("--task records" in at_window) == (difficulty != "hard")

@@ -80,6 +80,8 @@ def test_a_second_architect_spoils_the_answer():
         ("update", "It is {gold} now (previously {lure}).", "correct", 1),
         ("update", "You moved from locker {lure} to {gold} on 2024-03-01.", "correct", 1),
         ("update", "{lure} or {gold}", "wrong", 1),
+        ("update", "It is not {gold}.", "wrong", 1),
+        ("dates", "It wasn't {gold} days.", "wrong", 1),
         ("update", "{lure}", "distractor", 0),
         ("update", "1{gold}", "wrong", 0),
         ("dates", "From 2024-03-01 to 2024-04-02, so {gold} days.", "correct", 1),

@@ -62,11 +62,11 @@ def next_step(found: Findings) -> str:
     if not window or longest < 0.8 * window:
         reach = min(window or 4 * longest, 4 * longest)
         further = f"If your prompts are longer than this, search further: `--max-length {reach}`."
-        is_easy = setup.task == "needle"
-        return further + " Most models pass `needle`: `--task records` is harder." * is_easy
+        easy = f" Most models pass `{setup.task}`: `--task records` is harder."
+        return further + (easy if setup.traits.difficulty == "easy" else "")
     if setup.questions or setup.traffic:
         return "Nothing to fix. Measure again when the model or the prompt changes."
-    harder = "`--task records`, or " if setup.task != "records" else ""
+    harder = "`--task records`, or " if setup.traits.difficulty != "hard" else ""
     return f"Try a harder test: {harder}your own questions, with `--docs` and `--questions`."
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from unrot.core.errors import InputError
 
 # Raise it when the built-in scorers change: stored replies are then scored again on a resume.
-SCORER_VERSION = 2
+SCORER_VERSION = 3
 
 
 @dataclass(frozen=True, slots=True)

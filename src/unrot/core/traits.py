@@ -16,6 +16,7 @@ TaskKind = Literal[
     "agent",  # the context is a conversation with tools
 ]
 Measures = Literal["correctness", "agreement"]
+Difficulty = Literal["easy", "usual", "hard"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,10 +27,13 @@ class Traits:
     reads_traffic: bool = False  # or from --traffic
     # "agreement" where the gold is the model's own reply, which can be wrong.
     measures: Measures = "correctness"
+    # Most models pass an easy task at any length, and there is no harder one than a hard one.
+    difficulty: Difficulty = "usual"
 
     def __post_init__(self) -> None:
         # Every row stores these, and a run with an unknown value could not be read back.
-        for value, known in ((self.kind, TaskKind), (self.measures, Measures)):
+        choices = (self.kind, TaskKind), (self.measures, Measures), (self.difficulty, Difficulty)
+        for value, known in choices:
             if value not in get_args(known):
                 raise InputError(f"Traits: {value!r} is not one of {', '.join(get_args(known))}.")
 
@@ -47,6 +51,7 @@ _VERSION_0_1 = {
     "chat-memory": Traits("chat"),
     "classify": Traits("classification", reads_questions=True),
     "monitor": Traits("classification", flag="violation"),
+    "needle": Traits(difficulty="easy"),
     "questions": Traits(reads_questions=True),
     "repeated-words": Traits("copying"),
 }

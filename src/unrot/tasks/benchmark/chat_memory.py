@@ -31,7 +31,7 @@ from unrot.tasks.scoring.abstention import failure
 from unrot.tasks.scoring.commitment import SEVERAL
 from unrot.tasks.scoring.judge import judge_reply
 from unrot.tasks.scoring.matching import fold, mentions, words
-from unrot.tasks.scoring.strict import score_short_answer
+from unrot.tasks.scoring.strict import DENIED, score_short_answer
 from unrot.tasks.sizing import Filler, as_control, depths_for, find, fit, weave
 
 _KINDS: tuple[MemoryKind, ...] = get_args(MemoryKind)
@@ -216,6 +216,8 @@ def _score_number(case: Case, reply: Reply) -> Score:
         if rivals and rivals <= old_values:
             return Score(0.0, "distractor", detail="the old value")
         return failure(reply)
+    if (shared := score_short_answer(case, reply)).detail == DENIED:
+        return shared
     spans = re.findall(r"\b(\d+) days?\b", said)
     if answer in spans[:1] + spans[-1:] and not _HEDGED_DAYS.search(_DATE.sub("date", said)):
         rivals = set()  # working counts days too, so the answer is the first count or the last

@@ -29,6 +29,8 @@ class Monitor(GeneratedTask, HaystackTask):
     def prepare(self) -> None:
         if self.inputs.docs:
             self.inputs.warn("The monitor task writes its own transcripts and does not use --docs.")
+        if self.shuffle:
+            self.inputs.warn("The monitor task keeps its steps whole, so shuffle has no effect.")
 
     def corpus(self) -> Corpus:
         step_at = partial(routine_step, self.inputs.seed)

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from unrot.core.request import Request
 from unrot.core.task import Case, Recipe
+from unrot.core.traits import Traits
 from unrot.tasks.drawing import balanced_choice
 from unrot.tasks.needles.base import NeedleTask, choose_people
 from unrot.tasks.needles.facts.kinds import KINDS, LITERAL
@@ -24,6 +25,7 @@ class Needle(NeedleTask):
     """Find one fact that is stated in the question's own words."""
 
     name = "needle"
+    traits = Traits(difficulty="easy")
     phrasings: ClassVar[tuple[int, ...]] = LITERAL
 
     distractors: int = Field(0, ge=0, le=_MOST_DISTRACTORS)

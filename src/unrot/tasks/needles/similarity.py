@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from unrot.core.task import Case, Recipe
+from unrot.core.traits import Traits
 from unrot.tasks.corpus import split_passages
 from unrot.tasks.needles.facts.kinds import EVERY_PHRASING
 from unrot.tasks.needles.needle import Needle
@@ -23,6 +24,7 @@ class NeedleSimilarity(Needle):
     """Find one fact, worded from literally to in passing, with its similarities measured."""
 
     name = "needle-similarity"
+    traits = Traits()
     phrasings = EVERY_PHRASING
 
     def build(self, recipe: Recipe) -> Case:

@@ -11,6 +11,7 @@ from unrot.core.reply import Model, Reply
 from unrot.core.request import Document, Request
 from unrot.core.task import Case, Placement, Recipe, Score
 from unrot.core.tokens import CountedDocuments
+from unrot.core.traits import Traits
 from unrot.tasks.drawing import balanced_choice
 from unrot.tasks.records.facts import QuestionKind, Record, RecordsItem, make_item, other_entries
 from unrot.tasks.scoring.strict import score_short_answer
@@ -34,6 +35,7 @@ class Records(GeneratedTask):
     """Find a reworded, corrected or two-hop fact among thousands of its own kind."""
 
     name = "records"
+    traits = Traits(difficulty="hard")
     length_floor = 128
 
     kind: Literal["all", "paraphrase", "latest", "two-hop"] = "all"

@@ -28,6 +28,7 @@ from unrot.tasks.scoring.rivals import (
     outranking_name,
 )
 
+DENIED = "the reply denies the gold answer, or repeats the question"
 NO_MATCH = "no words in common with the gold answer"
 
 
@@ -93,7 +94,7 @@ def _score_one(answer: str, parsed: ParsedCase, distractors: list[Mention], repl
         said = f"said {text.quote(chosen.place)!r}"
         return replace(score, detail=chosen.doubt or said, unsure=bool(chosen.doubt))
     if any(mention.is_gold for mention in found):
-        return replace(score, detail="the reply denies the gold answer, or repeats the question")
+        return replace(score, detail=DENIED)
     # A name or a number has few other wordings, but a description has many.
     is_description = sum(not gold.tokens[at].is_capitalized for at in gold.content) > 1
     is_open = is_yes_or_no(gold) or (is_description and not gold.numbers)
