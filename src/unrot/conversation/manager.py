@@ -71,7 +71,7 @@ class Manager:
         for_records = int(memory * _SHARE_FOR_RECORDS)
         self._given = archive if isinstance(archive, Archive | None) else Archive(archive)
         self._archive = self._given or MemoryArchive(for_records)
-        self._summarizer, self._subagent = summarizer, subagent
+        self.summarizer, self._subagent = summarizer, subagent
         self._notes = None if notes is None else Path(notes).expanduser()
         self._pool = ReplayPool(memory - for_records)
 
@@ -97,11 +97,19 @@ class Manager:
         self._archive.delete(conversation, caller)
 
     def preparing(
-        self, messages: Iterable[Any], options: RequestOptions, *, dry: bool = False
+        self,
+        messages: Iterable[Any],
+        options: RequestOptions,
+        *,
+        dry: bool = False,
+        summarizer: Callback | None = None,
     ) -> Steps[Prepared]:
-        """`prepare` as steps. A `dry` run changes no state and asks for no summary."""
+        """`prepare` as steps. A `dry` run changes no state and asks for no summary.
+
+        `summarizer` replaces the manager's own, for this request and its follow-ups.
+        """
         own = (tools.NOTES,) * bool(self._notes) + (tools.DELEGATE,) * bool(self._subagent)
-        summarizer = _no_summary if dry and self._summarizer else self._summarizer
+        summarizer = _no_summary if dry and self.summarizer else summarizer or self.summarizer
         request = read_request(messages, options, self.settings, own, summarizer)
         return self._prepare(replace(request, dry=dry), None)
 
@@ -210,6 +218,8 @@ class Manager:
 
     def _keep(self, request: ManagedRequest, replay: ConversationReplay) -> None:
         if not request.dry:
+            # The summarizer can hold a caller's whole request and key, which the pool must not.
+            replay.view.info = replace(replay.view.info, summarizer=None)
             self._pool.put(request.owner, replay)
 
 

@@ -17,7 +17,7 @@ from unrot.conversation.search import ArchiveSearch
 from unrot.core.errors import ContextOverflow, InputError, UnrotError
 from unrot.core.request import Message, ToolCall
 from unrot.dialects import CHAT, DIALECTS
-from unrot.dialects.wire import Json, as_json
+from unrot.dialects.wire import as_json
 
 _NOT_RUN = "Not run yet. Call it again if you still need it."
 
@@ -153,8 +153,6 @@ class Prepared:
 class OverLimit(ContextOverflow):
     """No remedy brings the request within the limit. `prepared` is the smallest valid one."""
 
-    body: Json | None = None  # under a policy, the whole request
-
     def __init__(self, prepared: Prepared) -> None:
         health = prepared.health
         kinds = ", ".join(f"{k.replace('_', ' ')} {n:,}" for k, n in health.by_kind.items())
@@ -170,8 +168,6 @@ class OverLimit(ContextOverflow):
 
 class Stalled(UnrotError):
     """The agent goes round in circles. `prepared` is the request that would have been sent."""
-
-    body: Json | None = None  # under a policy, the whole request
 
     def __init__(self, message: str, prepared: Prepared) -> None:
         super().__init__(message)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from unrot.conversation import OverLimit, Prepared, Stalled
+from unrot.conversation import Prepared
 from unrot.conversation.callbacks import Steps, run_steps, run_steps_async
 from unrot.conversation.loop import ToolLoop
 from unrot.conversation.request import RequestOptions
@@ -21,7 +20,7 @@ from unrot.dialects.wire import Json, text_at
 from unrot.policy.applying import ask, asks_once, is_guard, prepare, reads_history
 from unrot.policy.documents import as_documents
 from unrot.policy.inner_calls import ClientModel, Send, no_reply, read_reply
-from unrot.policy.managing import called_by, managed_body, own_tools_in
+from unrot.policy.managing import ClientSummarizer, managed_body, own_tools_in
 from unrot.policy.notices import warn, warn_of_length, warn_of_model
 from unrot.policy.reading import EditableRequest
 from unrot.policy.runtime import Runtime
@@ -121,8 +120,7 @@ class Exchange:
 
     async def follow_up(self, reply: Json) -> Json | None:
         """The next request, if the reply calls the manager's tools. Pass every reply."""
-        with self.running():
-            return await run_steps_async(self.following_up(reply))
+        return await run_steps_async(self.following_up(reply))
 
     def finish(self, reply: Json) -> None:
         """In place of `follow_up`, for a streamed reply that the client has seen to its end."""
@@ -165,7 +163,7 @@ class Exchange:
         self._report(*reply.edits)
         return answered[number][0]
 
-    # As steps, which plain code runs with `run_steps`. Run them inside `running()`.
+    # As steps, which plain code runs with `run_steps`.
 
     def answering(self, send: Callable[[Any], Any], read: Callable[[Any], Json]) -> Steps[Any]:
         """The result of `send` that is for the client. `send` takes its request from `body`."""
@@ -177,15 +175,6 @@ class Exchange:
         if self.own_tools and (yield from self._loop.follow_up(self.dialect.said(reply))):
             return self.body
         return None
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        try:
-            with called_by(self._inner):
-                yield
-        except (OverLimit, Stalled) as error:
-            error.body = managed_body(self.dialect, self._unmanaged, error.prepared)
-            raise
 
     async def _write(self, request: Request | None) -> None:
         dialect, reading, body = self.dialect, self._reading, self._given
@@ -203,9 +192,11 @@ class Exchange:
             tools=body.get("tools") or None,
             max_output_tokens=dialect.cap(body),
         )
-        preparing = self._manager.preparing(dialect.items(body), options, dry=self._dry)
-        with self.running():
-            await run_steps_async(self._loop.begin(preparing))
+        own = self._manager.summarizer
+        summarizer = own.through(self._inner) if isinstance(own, ClientSummarizer) else None
+        items = dialect.items(body)
+        preparing = self._manager.preparing(items, options, dry=self._dry, summarizer=summarizer)
+        await run_steps_async(self._loop.begin(preparing))
 
     def _take(self, prepared: Prepared) -> None:
         self.prepared = prepared

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
 
 from unrot.conversation import Prepared
 from unrot.conversation.tools import OWN
 from unrot.conversation.view import ACKNOWLEDGEMENT
 from unrot.core.errors import InputError
-from unrot.core.reply import Model, Reply, Strategy
-from unrot.core.request import Message, Request
+from unrot.core.reply import Strategy
+from unrot.core.request import Message
 from unrot.dialects import CHAT, Dialect
 from unrot.dialects.base import chosen_tools, tool_name
 from unrot.dialects.responses import declares_tools, with_declared
@@ -20,15 +18,16 @@ from unrot.dialects.wire import Json
 from unrot.strategies.manage import Manage
 
 _OUR_TURN = Message("assistant", ACKNOWLEDGEMENT)
-# One manager serves many calls, and each has its own client, model and headers.
-_calling: ContextVar[Model | None] = ContextVar("calling", default=None)
 
 
-async def calling_client(request: Request) -> Reply:
-    """The model of the wrapped call that is being prepared."""
-    if (model := _calling.get()) is None:
+class ClientSummarizer:
+    """Stands for the model of each wrapped call, which has its own client and headers."""
+
+    def __init__(self, step: Manage) -> None:
+        self.through = step.summarizer
+
+    def __call__(self, prompt: str) -> str:
         raise InputError("Outside a wrapped client, give the manager a summarizer.")
-    return await model(request)
 
 
 def manage_step(steps: Sequence[Strategy]) -> Manage | None:
@@ -36,15 +35,6 @@ def manage_step(steps: Sequence[Strategy]) -> Manage | None:
     if len(found) > 1:
         raise InputError("A conversation has one manager, and this policy has several `manage`.")
     return found[0] if found else None
-
-
-@contextmanager
-def called_by(model: Model) -> Iterator[None]:
-    token = _calling.set(model)
-    try:
-        yield
-    finally:
-        _calling.reset(token)
 
 
 def own_tools_in(prepared: Prepared | None) -> frozenset[str]:

@@ -21,7 +21,7 @@ from unrot.core.specs import Tokens
 from unrot.core.sync import run_sync
 from unrot.policy.applying import Prepared, any_model, ask, prepare, steps_of
 from unrot.policy.documents import Documents, as_documents
-from unrot.policy.managing import calling_client, manage_step
+from unrot.policy.managing import ClientSummarizer, manage_step
 from unrot.policy.notices import warn_of_input, warn_of_model
 from unrot.policy.parts import FileSection, Frame, Gain, MeasuredInput, MeasuredLength
 from unrot.policy.trust import parse_untrusted
@@ -127,7 +127,8 @@ class Policy(FileSection):
         is_inside = step.budget and limit and step.budget * self.token_ratio <= limit
         if is_inside and not (step.effective_length or step.window):
             options = known | options
-        return step.manager(**{"summarizer": step.summarizer(calling_client)} | options)
+        summarizer = ClientSummarizer(step) if step.summary == "model" else None
+        return step.manager(**{"summarizer": summarizer} | options)
 
     async def _apply(
         self, run: Callable[..., Awaitable[T]], request: Request, model: AnyModel | None

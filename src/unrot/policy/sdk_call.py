@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, ExitStack
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from unrot.conversation.callbacks import run_steps, run_steps_async
@@ -43,6 +43,13 @@ class SdkMethod:
     def is_context_manager(self) -> bool:
         return self.name == "stream" or self.view == "with_streaming_response"
 
+    async def send(self, call: Callable[..., Any], body: Json) -> Any:
+        return await (call(**body) if self.is_async else asyncio.to_thread(call, **body))
+
+    async def ask(self, body: Json) -> Json:
+        """An inner call."""
+        return _json_of(await self.send(self.create, body))
+
 
 class SdkCall:
     """Where the SDK's method is a context manager, so is this: it waits to be entered."""
@@ -63,7 +70,7 @@ class SdkCall:
             runtime,
             dialect,
             body,
-            _Sender(method.create, method.is_async).json,
+            method.ask,
             caller=_credential(method.client, body),
             conversation=name,
             new_task=bool(new_task),
@@ -80,21 +87,19 @@ class SdkCall:
         if self._streams or self._method.is_context_manager:
             self._entered = ExitStack()
             return recorded(splice_sync(self._open(self._entered), exchange, self._open), exchange)
-        with exchange.running():
-            return self._summed(run_steps(exchange.answering(self._open, self._read)))
+        return self._summed(run_steps(exchange.answering(self._open, self._read)))
 
     async def asend(self) -> Any:
         exchange, method = self.exchange, self._method
         if self._chooses:
-            send = _Sender(method.call, method.is_async).response
+            send = partial(method.send, method.call)
             return recorded(await exchange.choose(send, _json_of), exchange)
         await exchange.begin()
         if self._streams or method.is_context_manager:
             self._aentered = AsyncExitStack()
             stream = await self._aopen(self._aentered)
             return recorded(splice_async(stream, exchange, self._aopen), exchange)
-        with exchange.running():
-            return self._summed(await run_steps_async(exchange.answering(self._aopen, self._read)))
+        return self._summed(await run_steps_async(exchange.answering(self._aopen, self._read)))
 
     def __enter__(self) -> Any:
         return self.send()
@@ -144,18 +149,6 @@ class SdkCall:
             total = reduce(add_usage, [object_at(reply, "usage") for reply in self._replies])
             response.usage = type(usage).construct(**total)
         return recorded(response, self.exchange)
-
-
-@dataclass(frozen=True)
-class _Sender:
-    call: Callable[..., Any]
-    is_async: bool
-
-    async def response(self, body: Json) -> Any:
-        return await (self.call(**body) if self.is_async else asyncio.to_thread(self.call, **body))
-
-    async def json(self, body: Json) -> Json:
-        return _json_of(await self.response(body))
 
 
 def _json_of(response: Any) -> Json:

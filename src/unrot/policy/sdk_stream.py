@@ -63,9 +63,8 @@ def splice_sync(stream: Any, exchange: Exchange, reopen: Callable[[ExitStack], A
             while True:
                 yield from filter(None, map(rounds.feed, chunks))
                 yield rounds.feed(None)
-                with exchange.running():
-                    if not ((reply := rounds.lookup()) and run_steps(exchange.following_up(reply))):
-                        return
+                if not ((reply := rounds.lookup()) and run_steps(exchange.following_up(reply))):
+                    return
                 following = _http_response(reopen(later))
                 later.callback(following.close)
                 chunks = following.iter_bytes()
