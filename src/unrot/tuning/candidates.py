@@ -16,6 +16,7 @@ from unrot.core.traits import Traits
 from unrot.core.wording import two_figures
 from unrot.strategies import Filter, parse_strategy
 from unrot.strategies.budget import fixed_size
+from unrot.strategies.registry import BUILT_IN, strategy_class
 
 _SIZES = (64, 125, 250, 500, 1_000, 2_000, 4_000, 8_000)
 _AS_IS_SIZES = (*_SIZES, 16_000, 32_000)
@@ -24,12 +25,6 @@ LARGE_CORPUS = 300_000
 _CHARACTERS_PER_TOKEN = 4
 _LEAST_ROOM = 64  # for documents, beside the fixed parts of a prompt
 _LEAST_HISTORY = 500
-_SIZE_OPTION = {
-    **dict.fromkeys(
-        ("retrieve", "rerank", "truncate", "summarize", "delegate", "manage"), "budget"
-    ),
-    "windows": "size",
-}
 
 
 class Proposal(NamedTuple):
@@ -106,11 +101,13 @@ def _shares_of_history(cases: Sequence[Case], length: int) -> list[int]:
 
 
 def _as_given(given: object, sizes: Sequence[int]) -> list[Proposal]:
-    """A strategy that is named without its size is tried in ours."""
+    """A built-in strategy that is named without its size is tried in ours."""
     if isinstance(given, str):
         name, options = ("", {}) if "+" in given else parse_spec(given)
-        if (option := _SIZE_OPTION.get(name)) and option not in options:
-            return [_proposal(format_spec(name, {option: size, **options})) for size in sizes]
+        known = getattr(strategy_class(name), "model_fields", ()) if name in BUILT_IN else ()
+        for option in ("budget", "size"):
+            if option in known and option not in options:
+                return [_proposal(format_spec(name, {option: size, **options})) for size in sizes]
         return [_proposal(given)]
     if not isinstance(given, Strategy):
         raise InputError(f"{given!r} is not a strategy: it needs a `spec` to be stored under.")
