@@ -303,3 +303,21 @@ def test_a_harder_task_is_advised_by_the_tasks_traits_and_not_its_name(difficult
     assert ("--task records" in short_of_window) == (difficulty == "easy")
     at_window = summarize(grid(setup(**own, window=33_000), perfect)).next_step
     assert ("--task records" in at_window) == (difficulty != "hard")
+
+
+def test_no_model_scores_best_where_all_fail_at_the_working_length():
+    def falls(item, length):
+        return "correct" if length < 8000 else "wrong"
+
+    rows = [row for name in "ab" for row in grid(setup(model=name), falls, items=20)]
+    verdict = summarize(rows).verdict
+    assert "scores best" not in verdict
+    assert "reliable to at least" in verdict
+
+
+@pytest.mark.parametrize(("lost", "counted"), [("truncated", "as wrong"), ("error", "as right")])
+def test_a_failed_bar_says_how_the_unscored_trials_were_counted(lost, counted):
+    rows = grid(setup(), lambda item, _: "wrong" if item % 5 else lost, [1000], items=30)
+    verdict = summarize(rows, min_score=0.8).verdict
+    assert "falls short" in verdict
+    assert f"count {counted}" in verdict

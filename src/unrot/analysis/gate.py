@@ -14,7 +14,7 @@ from unrot.analysis.effective_length import Estimate, weakest_baseline
 from unrot.analysis.findings import Findings
 from unrot.analysis.regression import Pairs, change_in
 from unrot.analysis.result import WEAK_BASELINE
-from unrot.analysis.score_bar import Answer, BarTest, against_bar
+from unrot.analysis.score_bar import MAY_BE_RIGHT, Answer, BarTest, against_bar
 from unrot.analysis.scores import LengthScore
 from unrot.analysis.sequential import Status
 from unrot.analysis.tallies import grouped
@@ -105,7 +105,8 @@ def _describe_score(
         f"(95% interval {low:.1%} to {high:.1%}), against a bar of {exact_percent(bar)}."
     )
     if missing:
-        counted = "as right where they may be" if tested.status == "failed" else "as wrong"
+        is_lenient = tested.status == "failed" and missing.keys() & MAY_BE_RIGHT
+        counted = "as right where they may be" if is_lenient else "as wrong"
         told += f" Trials with no score ({failures(missing, UNSCORED)}) count {counted}."
     if tested.status != "inconclusive":
         return told

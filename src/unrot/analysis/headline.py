@@ -29,7 +29,7 @@ def rank(names: Mapping[Series, str]) -> Standings | None:
     best = next((series for series in order if [series] != bare), order[0])
     rival = bare[0] if len(bare) == 1 else order[1]
     told: list[str] = []
-    if (score := rows[best].score) is not None:
+    if score := rows[best].score:  # where all score 0, none is the best
         match = compare_at("strategy" if len(bare) == 1 else "model", (rival, best), names, length)
         if match.kind == "model":
             told = [f"At {shown:,} tokens, {names[best]} scores best: {percent(score)}."]
