@@ -22,7 +22,10 @@ def save_notes(path: Path, view: View, notes: str = "") -> None:
     if notes:
         view.briefing.replace("notes", notes, order)
         rewrite_briefing(view, room + 2 * OFFLINE.count(notes))
-    _write(path, view.briefing_text)
+    try:
+        write_file(path, view.briefing_text, errors="surrogatepass", private=True)  # as the archive
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Name another.") from None
 
 
 def read_notes(path: Path) -> str:
@@ -32,10 +35,3 @@ def read_notes(path: Path) -> str:
         return ""
     except (OSError, UnicodeError) as error:
         raise InputError(f"{path} cannot be read as notes: {error}.") from None
-
-
-def _write(path: Path, text: str) -> None:
-    try:
-        write_file(path, text, errors="surrogatepass", private=True)  # as the archive is
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}. Name another.") from None

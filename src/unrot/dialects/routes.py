@@ -46,10 +46,6 @@ def ends_reply(event: SseEvent) -> bool:
     return event.payload == b"[DONE]" or event.data.get("type") in ("message_stop", *LAST_EVENTS)
 
 
-def is_failure(event: Json) -> bool:
-    return bool(event.get("error")) or event.get("type") in ("error", "response.failed")
-
-
 def error_body(dialect: Dialect | None, status: int, message: str) -> Json:
     kind = "api_error" if status >= 500 else "invalid_request_error"
     if dialect is ANTHROPIC:

@@ -30,7 +30,8 @@ def error_in(event: Json) -> Json | None:
     """The error in a 200's body or in one event of its stream, without the rest of the reply."""
     if error := event.get("error") or dig(event, "response", "error"):
         return {"error": error}
-    return {"error": event} if "error" in (event.get("type"), event.get("object")) else None
+    is_error = event.get("type") in ("error", "response.failed") or event.get("object") == "error"
+    return {"error": event} if is_error else None
 
 
 def write_event(data: Json) -> bytes:

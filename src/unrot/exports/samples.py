@@ -9,6 +9,8 @@ from typing import Any
 
 from unrot.core.errors import InputError
 from unrot.core.files import explained, replacing
+from unrot.core.request import Message
+from unrot.dialects import CHAT
 from unrot.experiment.cells import DEFAULT_DEPTHS, Cell
 from unrot.experiment.plan import Grid
 from unrot.session.session import open_session
@@ -47,8 +49,7 @@ async def write_samples(settings: Settings, path: Path, chat: bool) -> Export:
 def _row(cell: Cell, chat: bool) -> dict[str, Any]:
     case, recipe = cell.build(), cell.recipe
     if chat:  # services refuse other keys
-        messages = [{"role": m.role, "content": m.content} for m in case.request.render()]
-        return {"messages": [*messages, {"role": "assistant", "content": case.answers[0]}]}
+        return CHAT.write_messages([*case.request.render(), Message("assistant", case.answers[0])])
     return {
         "format_version": 1,
         "text": case.request.context(),

@@ -10,7 +10,8 @@ import aiohttp
 from unrot.core.errors import TransientError
 from unrot.core.reply import Usage
 from unrot.dialects import Dialect, EventReader, SseEvent
-from unrot.dialects.routes import ends_reply, is_failure, usage_so_far
+from unrot.dialects.routes import ends_reply, usage_so_far
+from unrot.dialects.sse import error_in
 from unrot.dialects.wire import Json
 from unrot.proxy.bodies import UNREADABLE, decompressor, loads
 from unrot.proxy.errors import log
@@ -56,7 +57,7 @@ class ReplyReader:
 
     @property
     def has_failed(self) -> bool:
-        return any(map(is_failure, self._events))
+        return any(map(error_in, self._events))
 
     @cached_property
     def body(self) -> Json | None:
