@@ -72,6 +72,9 @@ def test_with_no_pass_there_is_no_choice_and_no_policy(servers):
     assert (ran.code, ran.json["choice"]) == (0, None)
     assert ran.json["verdict"] == "No candidate reaches 70% at 1,500 tokens."
     assert not Path("run/policy.json").exists()
+    Path("run/policy.json").write_text(api.Policy().model_dump_json())
+    again = compare(servers, "--json", names=["CHEAP"]).json
+    assert any("policy.json is from an earlier command" in each for each in again["warnings"])
 
 
 def test_one_budget_covers_all_the_models(servers):

@@ -59,6 +59,8 @@ def conclude(
         told.append("These figures are simulated.")
     next_step = verdict.next_step(choice, rows, policy_path, like_logs)
     warnings = [warning for run in runs for warning in run.warnings()] + verdict.warnings(rows)
+    if not choice and policy_path.exists():
+        warnings.append(f"{policy_path} is from an earlier command. It is not this run's choice.")
     save_manifest(runs, warnings, [f"Comparison: {' '.join(told)}"], next_step)
     measurement = replace(
         summarize(trials, warnings=warnings),
