@@ -180,7 +180,7 @@ SHORTENED = {"type": "image_url", "image_url": {"url": f"{PNG_URL}... [truncated
 
 @pytest.mark.parametrize(
     ("image", "redact"),
-    [(UPLOADED, None), (SHORTENED, None), (IMAGES["anthropic"], lambda text: text)],
+    [(UPLOADED, None), (SHORTENED, None), (IMAGES["anthropic"], str.strip)],
 )
 def test_what_cannot_be_sent_or_redacted_is_left_out_with_a_warning(image, redact):
     with MockServer() as server:

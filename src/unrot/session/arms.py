@@ -79,7 +79,7 @@ def _stored(source: TrafficSource | None) -> dict[str, object] | None:
         return None
     redact = source.redact
     if callable(redact):
-        redact = f"{redact.__module__}:{getattr(redact, '__qualname__', '')}"
+        redact = ":".join(getattr(redact, name, "") for name in ("__module__", "__qualname__"))
     elif redact and (file := Path(redact.rpartition(":")[0]).expanduser()).is_file():
         redact = f"{file.resolve()}:{redact.rpartition(':')[2]}"
     return {
