@@ -11,6 +11,7 @@ import re
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from benchmarks.processes import UNROT, cost_of
 from tests.support.niah import MODEL
@@ -82,20 +83,19 @@ def main():
             "needlehaystack": given.niah and [given.niah, "run", "run.yaml"],
         }
         if given.release:
-            commands |= {f"{n}, earlier": commands[n] for n in ("unrot measure", "unrot run")}
-        print(f"{'':32} calls  tokens  CPU s   MiB")
-        for name, command in commands.items():
-            if command and re.search(given.only, name):
+            commands |= {f"{n}, earlier": c for n, c in commands.items() if n.startswith("unrot")}
+        runs = {n: [] for n, command in commands.items() if command and re.search(given.only, n)}
+        for _ in range(given.repeats):  # in turn, so that a change in the machine hits all alike
+            for name, results in runs.items():
                 earlier = {"PYTHONPATH": f"{given.release}/src"} if "earlier" in name else {}
-                runs = [
-                    measure(command, corpus, given.lengths, earlier) for _ in range(given.repeats)
-                ]
-                cost, sizes = min(runs)
-                tokens = f"{sum(sizes) / 1e6:.1f}M"
-                print(
-                    f"{name:32} {len(sizes):5} {tokens:>7} {cost.cpu:6.2f} {cost.mebibytes:5.0f}",
-                    flush=True,
-                )
+                results.append(measure(commands[name], corpus, given.lengths, earlier))
+    print(f"{'':40} calls  tokens  CPU s  median   MiB")
+    for name, results in runs.items():
+        (least, sizes), middle = min(results), median(cost.cpu for cost, _ in results)
+        print(
+            f"{name:40} {len(sizes):5} {sum(sizes) / 1e6:6.1f}M {least.cpu:6.2f} {middle:7.2f}",
+            f"{least.mebibytes:5.0f}",
+        )
 
 
 if __name__ == "__main__":

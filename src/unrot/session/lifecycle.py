@@ -35,6 +35,7 @@ from unrot.session.session import Session
 Ending = TypeVar("Ending")
 Summary = TypeVar("Summary")
 
+_LARGE_BLOCK = 30 * 2**20
 _ABOUT_BATCHES = "A batch can take a day. Ctrl-C loses nothing: the same command collects it."
 _RECORDED = "lengths samples max_length precision depths controls budget seed".split()
 
@@ -100,6 +101,8 @@ async def dry_run(opening: AbstractAsyncContextManager[Job[Ending, Summary]]) ->
 
 
 async def carry_out(opening: AbstractAsyncContextManager[Job[Ending, Summary]]) -> Summary:
+    # Once it has freed a block this large, glibc reuses memory from one long prompt to the next.
+    bytes(_LARGE_BLOCK)
     async with opening as job, AsyncExitStack() as locks:
         sessions = job.sessions
         for store in {each.store.trials_file: each.store for each in sessions}.values():
