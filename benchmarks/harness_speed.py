@@ -67,7 +67,7 @@ def main():
     parser.add_argument("--release", type=Path, help="a checkout of an earlier unrot, to compare")
     parser.add_argument("--only", default="", help="a pattern for the names of the rows to run")
     parser.add_argument("--lengths", default=LENGTHS)
-    parser.add_argument("--repeats", type=int, default=3, help="the least CPU time counts")
+    parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as corpus:
         for book in (given.data / "corpus").glob("*.txt"):
