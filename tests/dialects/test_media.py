@@ -209,3 +209,21 @@ def test_a_frameworks_image_is_replayed(asked):
     [conversation] = sample_logs([log], []).conversations()
     [written] = DIALECTS["openai"].write_message(conversation.messages[0])
     assert written["content"] == [IMAGES["openai"]]
+
+
+def test_small_images_do_not_hide_a_server_that_cuts_prompts():
+    """It counts far less for an image than our estimate, which says nothing about text."""
+    asked = [[text("anthropic", f"What is in picture {n}?")] for n in range(12)]
+    shown = [[IMAGES["anthropic"]] * (n % 2) + blocks for n, blocks in enumerate(asked)]
+    chats = [{"messages": [h.user(each), *h.assistant("anthropic", "A cat.")]} for each in shown]
+    options = {"task": "traffic:longest=1700", "lengths": "2k,6k", "samples": 12, "concurrency": 1}
+
+    def respond(_):
+        """A slight cut is looked into only once it changes a reply, which here takes a while."""
+        were_cut = [seen.tokens > server.window for seen in server.requests]
+        return "A dog." if were_cut[-1] and sum(were_cut) > 3 else "A cat."
+
+    with MockServer(respond, window=5_400, overflow="keep_tail") as server:
+        options |= {"traffic": save("log.jsonl", chats), "base_url": server.openai_url}
+        result = unrot.measure("openai:mock", seed=2, yes=True, **options)
+    assert set(result.curves[0].by_length[-1].outcomes) == {"correct", "truncated"}

@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import accumulate, cycle
 
 from unrot.core.errors import CallFailed
+from unrot.core.media import media_in
 from unrot.core.request import PROBE, Request
 from unrot.core.sentences import split_sentences
 from unrot.experiment.call_log import CallLog, Exchange
@@ -38,7 +39,7 @@ class TruncationWatch:
         self._limits = meter.limits
         self._lock = asyncio.Lock()
         self._lowest_intact_ratio = 1.0
-        self._probed_up_to = 0
+        self._probed_up_to = {False: 0, True: 0}  # by whether the prompt had images or files
         self._peak = 0
         self._sizes_at_peak: set[int] = set()
         self._finds_markers: bool | None = None
@@ -53,7 +54,8 @@ class TruncationWatch:
         if suspect:
             stretch = _STRETCH if reported is None and failed else 1.0
             async with self._lock:
-                is_new = exchange.size * stretch * SAME_LENGTH > self._probed_up_to
+                probed = self._probed_up_to[_has_media(exchange)]
+                is_new = exchange.size * stretch * SAME_LENGTH > probed
                 if is_new and not self._limits.truncates(exchange.size):
                     await self._probe(exchange, reported, stretch, probes)
         return self._limits.truncates(exchange.size)
@@ -93,8 +95,9 @@ class TruncationWatch:
             is_cut = reported is not None and reported < exchange.size * _GROSS_SHORTFALL
         if is_cut:
             self._limits.note_truncation(exchange.size, reported)
-        else:
-            self._probed_up_to = reach
+            return
+        self._probed_up_to[_has_media(exchange)] = reach
+        if not _has_media(exchange):
             self._limits.largest_intact = max(self._limits.largest_intact, exchange.size)
 
     async def _stops_growing(self, exchange: Exchange, reported: int, probes: CallLog) -> bool:
@@ -113,7 +116,7 @@ class TruncationWatch:
         # A count that collapses shows that the probe crossed a limit which the trial was under.
         if growth < 0.35 and (is_gross or again.reported > reported * _GROSS_SHORTFALL):
             return True
-        if growth > 0:
+        if growth > 0 and not _has_media(exchange):
             self._lowest_intact_ratio = min(self._lowest_intact_ratio, again.reported / again.size)
         return False
 
@@ -156,6 +159,11 @@ class TruncationWatch:
         request = replace(request, purpose=PROBE, max_output_tokens=_PROBE_OUTPUT)
         reply = await self._meter.call_once(request, probes, self._meter.output_room(request))
         return reply.text.replace(",", "")
+
+
+def _has_media(exchange: Exchange) -> bool:
+    """An image's size is a guess, so such a prompt does not show how much text a server takes."""
+    return bool(media_in(exchange.request))
 
 
 def _resized(sentences: list[str], characters: int) -> list[str]:
