@@ -1,6 +1,9 @@
 import dataclasses
+import gc
 import json
 import random
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import pytest
 from hypothesis import given, settings
@@ -321,3 +324,22 @@ def test_a_failed_bar_says_how_the_unscored_trials_were_counted(lost, counted):
     verdict = summarize(rows, min_score=0.8).verdict
     assert "falls short" in verdict
     assert f"count {counted}" in verdict
+
+
+def test_summaries_that_overlap_leave_garbage_collection_on():
+    def rows(started, may_end):
+        started.set()
+        assert may_end.wait(10)
+        yield from ()
+
+    before = gc.isenabled(), gc.get_threshold()
+    calls = []
+    with ThreadPoolExecutor(2) as pool:
+        for _ in range(2):
+            started, may_end = Event(), Event()
+            calls.append((pool.submit(summarize, rows(started, may_end)), may_end))
+            assert started.wait(10)
+        for running, may_end in calls:
+            may_end.set()
+            running.result()
+    assert (gc.isenabled(), gc.get_threshold()) == before

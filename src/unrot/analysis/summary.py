@@ -24,12 +24,13 @@ from unrot.core.wording import listed
 @contextmanager
 def _without_garbage_collection() -> Iterator[None]:
     """On a large run, searching the many small rows for cycles would take a third of the time."""
-    usual = gc.get_threshold()
-    gc.set_threshold(0)
+    if was_on := gc.isenabled():  # of threads that overlap, the first turns it on again
+        gc.disable()
     try:
         yield
     finally:
-        gc.set_threshold(*usual)
+        if was_on:
+            gc.enable()
 
 
 @_without_garbage_collection()
