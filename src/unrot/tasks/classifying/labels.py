@@ -19,9 +19,14 @@ _DEPTH_COUNTS = range(2, 13)
 _LOOKAHEAD = 12
 _CANDIDATES = 64
 _ROUNDS_BEFORE_REPEAT = 600
-_NEGATION = r"(?:\b(?:not|no|non|never|neither|nor)|n't)[ -](?:an? )?|[不非没沒无無未]\w{0,2}?"
+_NEGATION = (
+    r"(?:\b(?:not|no|non|never|neither|nor)|n't)[ -](?:an? )?"
+    # Chinese. 非常 (very), 无疑 (surely), 不错 (good), 不过 (however) and the like deny nothing.
+    r"|[不非没沒无無未](?![常疑错錯过過仅僅但])\w{0,2}?"
+)
 _NEGATION_AFTER = (
-    r"\w{0,4}?(?:ない|ません|なく)|\w{0,2} ?(?:아[니닙닌님]|않|없)"  # Japanese, Korean
+    r"(?!\w{0,3}違い)\w{0,4}?(?:ない|ません|なく)"  # Japanese. に違いない means "must be"
+    r"|\w{0,2} ?(?:아[니닙닌님]|않|없)"  # Korean
 )
 
 
