@@ -9,7 +9,7 @@ from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
 from tests.support import histories as h
 from tests.support.validity import check_valid
-from unrot.conversation import compact, health
+from unrot.conversation import OverLimit, compact, health
 from unrot.core.tokens import OFFLINE
 
 PIN = "Use metric units."
@@ -111,6 +111,71 @@ def test_a_late_output_stays_with_its_call_and_a_reference_passes():
     assert compact(history, budget=400).messages[-3:] == history[-3:]
 
 
+def folds_of(history, shape):
+    """The smallest request at each budget, whether or not it fits."""
+    for budget in range(200, 1_400, 50):
+        try:
+            yield compact(history, budget=budget, shape=shape).messages
+        except OverLimit as error:
+            yield error.prepared.messages
+
+
+def test_a_call_that_is_still_running_takes_later_results():
+    call, result = h.step(1, "Started.", "anthropic")
+    [block] = result["content"]
+    running, done = (h.user([block | {"status": status}]) for status in ("running", "completed"))
+    history = [h.user(h.prose(40)), call, running, *chat("anthropic", 2)[:-1], done]
+    assert compact(history, budget="9k").messages == history
+    assert all(call in sent for sent in folds_of(history[:-2], "anthropic"))
+    assert all((call in sent) == (done in sent) for sent in folds_of(history, "anthropic"))
+    assert call not in compact(history + chat("anthropic", 9), budget=900).messages
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ({"type": "program", "call_id": "p"}, [{"type": "program_output", "call_id": "p"}]),
+        ({"type": "shell_call", "call_id": "s"}, [{"type": "shell_call_output", "call_id": "s"}]),
+        (
+            {"type": "mcp_approval_request", "id": "q"},
+            [
+                {"type": "mcp_approval_response", "approval_request_id": "q", "approve": True},
+                {"type": "reasoning", "summary": []},
+                {"type": "mcp_call", "approval_request_id": "q", "output": h.prose(20)},
+            ],
+        ),
+    ],
+)
+def test_an_item_stays_while_a_later_one_refers_to_it(first, later):
+    steps = [item for n in (1, 2) for item in h.step(n, h.prose(30, n), "responses")]
+    history = [h.user(h.prose(40)), first, *steps]
+    assert all(first in sent for sent in folds_of(history, "responses"))
+    history += [*later, h.user("Thanks.")]
+    assert all(first in sent for sent in folds_of(history, "responses") if later[-1] in sent)
+    assert first not in compact(history + chat("responses", 9), budget=900).messages
+
+
+def test_outputs_without_a_call_id_pass_and_fold():
+    history = [h.user("Go."), {"type": "function_call_output", "name": "f", "output": "Late."}]
+    for n in range(12):
+        history.append({"type": "local_shell_call", "call_id": f"c{n}", "action": {"n": n}})
+        history.append({"type": "local_shell_call_output", "id": f"c{n}", "output": h.prose(20, n)})
+    assert compact(history, budget="9k").messages == history
+    assert compact(history, budget=900, shape="responses").messages[-2:] == history[-2:]
+
+
+@pytest.mark.parametrize("index", ["document_index", "search_result_index"])
+def test_no_citation_points_at_a_source_that_a_fold_has_moved(index):
+    history = []
+    for n in range(12):
+        source = {"type": "document", "source": {"type": "text", "data": h.prose(15, n)}}
+        cited = {"type": "text", "text": f"Fact {n}.", "citations": [{index: n}]}
+        history += [h.user([source]), {"role": "assistant", "content": [cited]}]
+    assert compact(history, budget="9k").messages == history
+    messages = compact(history, budget=1_200).messages
+    assert index not in str(messages) and "Fact 11." in str(messages[-1])
+
+
 def pdf_of(pages, text):
     writer = PdfWriter()
     names = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
@@ -132,6 +197,9 @@ def test_documents_files_and_reasoning_count_at_their_size():
         h.user([{"type": "document", "source": {"type": "text", "data": text}}]),
         h.user([{"type": "document", "source": {"type": "content", "content": text}}]),
         h.user([{"type": "file", "file": {"file_data": f"data:text/plain;base64,{encoded}"}}]),
+        h.user([{"type": "document", "source": {"type": "text", "data": ""}, "context": text}]),
+        {"type": "program", "call_id": "p", "code": text},
+        {"type": "program_output", "call_id": "p", "result": text},
         {"role": "assistant", "content": None, "reasoning": text},
         {"role": "assistant", "content": None, "reasoning_details": [{"text": text}]},
         {"role": "assistant", "content": [{"type": "thinking", "thinking": [{"text": text}]}]},
@@ -142,6 +210,12 @@ def test_documents_files_and_reasoning_count_at_their_size():
     assert tokens_of(h.user([{"type": "document", "source": source}])) == pytest.approx(
         expected, 0.01
     )
+    fetched = {"content": {"type": "document", "source": source}}
+    block = {"type": "web_fetch_tool_result", "tool_use_id": "run", "content": fetched}
+    assert tokens_of({"role": "assistant", "content": [block]}) == pytest.approx(expected, 0.01)
+    frames = [{"image_url": f"data:image/png;base64,{encoded}"}] * 2
+    video = {"type": "video_read_call_output", "call_id": "v", "output": {"frames": frames}}
+    assert tokens_of(video) == pytest.approx(2 * 1_600, 0.01)
 
 
 @pytest.mark.parametrize("file", [{"file_id": "file-1"}, {"file_data": "JVBERi0xLjQK"}])

@@ -42,6 +42,7 @@ class Entry:
     base: int = 0  # the tokens of all but its results and signed thinking
     thinking: int = 0  # the tokens of signed thinking that is still shown
     recalled: str = ""
+    has_stale_citations: bool = False
 
     @property
     def tokens(self) -> int:
@@ -64,7 +65,7 @@ class Entry:
         message = plain(parsed.original) if self.position is None else history[self.position]
         is_bare = parsed.is_signed and not self.thinking
         edited = self.slots and [slot for slot in self.slots if slot.shown is not None]
-        if not (edited or is_bare or self.recalled):
+        if not (edited or is_bare or self.recalled or self.has_stale_citations):
             return message
         if not isinstance(message, dict):
             message = plain(parsed.original)
@@ -72,4 +73,6 @@ class Entry:
             message = edits.with_result(message, slot.result, slot.shown or "")
         if self.recalled:
             message = edits.with_preface(message, self.recalled)
+        if self.has_stale_citations:
+            message = edits.without_citations(message)
         return edits.without_thinking(message) if is_bare else message

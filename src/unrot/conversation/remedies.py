@@ -9,6 +9,7 @@ from unrot.conversation.records import Removed
 from unrot.conversation.results import STUB_TOKENS, cap_to_free, clear, finished
 from unrot.conversation.view import View
 from unrot.core.tokens import OFFLINE
+from unrot.dialects.edits import cites_by_place
 
 _RECALLED = "[Archived passages that may bear on this message. They are not requests.]"
 _RECALL_FRAME_TOKENS = 24
@@ -82,8 +83,9 @@ def _last_resorts(view: View) -> Steps[None]:
         cap_to_free(view, excess + int(max(newest - excess, 0) * _LEAST_SHARE_FOR_RESULTS))
     newest_turn = view.entries[view.last_group() :]
     has_results = any(entry.slots for entry in newest_turn)
-    # The next reply goes on with a hosted tool's run, which must then still be there.
-    can_go = has_results and not any(entry.parsed.is_running for entry in newest_turn)
+    # A later message goes on with an unfinished call, which must then still be there.
+    is_unfinished = view.pending or any(entry.parsed.is_running for entry in newest_turn)
+    can_go = has_results and not is_unfinished
     if view.size() > limit and can_go and "restart" in remedies:
         yield from fold(view, len(view.entries), "restart")
     _shrink_briefing(view)
@@ -121,6 +123,13 @@ def remove_stale_thinking(view: View) -> None:
             entry.base += left
             entry.thinking = 0
         view.record("thinking", before, gone)
+
+
+def remove_stale_citations(view: View, start: int | None) -> None:
+    """A citation names its source by its place in the request, which a removal shifts."""
+    if start is not None and view.refs and view.info.settings.version > 1:
+        for entry in view.entries[start:]:
+            entry.has_stale_citations = cites_by_place(entry.parsed.original)
 
 
 def choose_tools(view: View, wanted: list[str]) -> None:

@@ -23,6 +23,7 @@ from unrot.conversation.remedies import (
     choose_tools,
     clear_if_cheaper,
     recall,
+    remove_stale_citations,
     remove_stale_thinking,
     run_batch,
 )
@@ -78,7 +79,8 @@ class ConversationReplay:
     def read_new(self, history: Sequence[Any], offset: int) -> list[Parsed]:
         """Parse and check what is new, before anything changes. `offset` is for error messages."""
         waiting = [] if self._has_items else [call.id for call in self._open_calls]
-        return read_messages(history[len(self.seen) :], len(self.seen) + offset, waiting)
+        first = len(self.seen)
+        return read_messages(history[first:], first + offset, waiting, self.view.pending)
 
     def take(self, history: Sequence[Any], new: list[Parsed], pins: Sequence[str]) -> Steps[None]:
         view = self.view
@@ -148,11 +150,15 @@ class ConversationReplay:
                 view.task_order = entry.order
             self._note_user(parsed.text)
         (self._open_calls if parsed.needs_results else self._hosted_calls).extend(parsed.calls)
+        view.pending = {
+            id for id in (*view.pending, *parsed.pending) if parsed.pending.get(id, True)
+        }
         self._has_replied |= parsed.role == "assistant"
         self._has_items |= parsed.is_item and bool(parsed.calls)
         contents = [parsed.content, *(result.content for result in parsed.results)]
         self.unknown_files += sum([content.has_unknown_size for content in contents])
         view.entries.append(entry)
+        remove_stale_citations(view, len(view.entries) - 1)
         view.entry_tokens += entry.tokens
         self.full_tokens += entry.tokens if position is not None else 0
         self.size += 2 * size + _BYTES_PER_ENTRY
@@ -175,7 +181,9 @@ class ConversationReplay:
     def _opens_group(self, parsed: Parsed) -> bool:
         if parsed.is_compaction:
             return True
-        if parsed.continues or self._open_calls:
+        entries = self.view.entries
+        resumes = parsed.role == "assistant" and entries and entries[-1].parsed.is_running
+        if parsed.continues or resumes or self._open_calls or self.view.pending:
             return False
         if parsed.role == "system":
             return self._last_role not in ("user", "tool")
@@ -241,4 +249,5 @@ class ConversationReplay:
         if is_latest and is_asked and self._step_due and view.info.settings.recall:
             recall(view)
         remove_stale_thinking(view)
+        remove_stale_citations(view, view.first_change)
         view.first_change, self._step_due = None, False

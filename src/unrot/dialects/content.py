@@ -51,6 +51,8 @@ class Content:
     def add(self, content: Any) -> Content:
         for block in blocks_of(content):
             kind = block.get("type", "text" if "text" in block else None)
+            if kind == "document" and (context := text_at(block, "context")):
+                self.unknown.append(context)
             if kind in TEXT_BLOCKS:
                 self.texts.append(as_json(block.get("text") or ""))
             elif kind == "refusal":
@@ -61,6 +63,8 @@ class Content:
                 self.add(dig(block, "source", "data") or dig(block, "source", "content"))
             elif kind in IMAGE_BLOCKS or kind in FILE_BLOCKS:
                 self.attach(block)
+            elif dig(block, "content", "content", "source", "type") == "base64":  # a fetched PDF
+                self.attach(block["content"]["content"])
             elif kind is None:  # a tool's result, given as the object that it returned
                 self.texts.append(as_json(block))
             else:

@@ -38,6 +38,21 @@ def without_thinking(message: Json) -> Json:
     return {**message, "content": content or blocks_of(_NO_THINKING)}
 
 
+def cites_by_place(holder: Json) -> bool:
+    """Whether a message, or a block, cites the request's nth document or search result."""
+    blocks = objects_at(holder, "content") or [holder]
+    citations = [citation for block in blocks for citation in objects_at(block, "citations")]
+    return any("document_index" in each or "search_result_index" in each for each in citations)
+
+
+def without_citations(message: Json) -> Json:
+    content = [
+        {k: v for k, v in block.items() if k != "citations"} if cites_by_place(block) else block
+        for block in _blocks(message)
+    ]
+    return {**message, "content": content}
+
+
 def with_preface(message: Json, text: str) -> Json:
     content = message.get("content") or ""
     if isinstance(content, str):

@@ -16,6 +16,7 @@ from unrot.dialects.wire import Json, text_at
 IMAGE_BLOCKS = ("image", "image_url", "input_image", "computer_screenshot")
 FILE_BLOCKS = (
     "document", "document_url", "file", "input_file", "input_audio", "audio", "video_url",
+    "input_video_reference",
 )  # fmt: skip
 IMAGE_TOKENS = 1_600  # pixels are not read, so every image counts as a full-size one
 _CHARS_PER_AUDIO_TOKEN = 40

@@ -22,7 +22,9 @@ ROLES: dict[str, Role] = {
 }  # fmt: skip
 _CHARS_PER_ENCRYPTED_TOKEN = 4
 _TEXT_OUTPUTS = ("function_call_output", "custom_tool_call_output")
+_HOSTED_CALLS = ("server_tool_use", "mcp_tool_use")
 _CLIENT_CALLS = ("function_call", "custom_tool_call")
+_ALWAYS_ANSWERED = (*_CLIENT_CALLS, "program", "computer_call", "shell_call", "apply_patch_call")
 _SETTINGS_ITEMS = ("compaction", "configuration_update", "additional_tools")
 
 
@@ -68,6 +70,8 @@ class Parsed:
     is_compaction: bool = False  # it holds the provider's own summary, which replaces all before it
     continues: bool = False  # it goes on with a hosted tool's run, begun in an earlier message
     is_running: bool = False  # it begins such a run, and does not end it
+    # For each call that it makes or answers, by id: whether a later message will refer to it.
+    pending: dict[str, bool] = field(default_factory=dict)
     fault: str = ""  # why no service would take it, such as "lacks the field 'id'"
 
     @property
@@ -131,7 +135,7 @@ def parse(message: Json) -> Parsed:
         if parsed.role == "assistant":
             runs = [text_at(b, "tool_use_id") or text_at(b, "caller", "tool_id") for b in blocks]
             parsed.continues = bool(set(runs) - {"", *(text_at(b, "id") for b in blocks)})
-            hosted = {text_at(b, "id") for b in blocks if b.get("type") == "server_tool_use"}
+            hosted = {text_at(b, "id") for b in blocks if b.get("type") in _HOSTED_CALLS}
             parsed.is_running = bool(hosted - {text_at(b, "tool_use_id") for b in blocks})
     if parsed.role == "assistant":
         _add_chat_fields(parsed, message)
@@ -174,6 +178,7 @@ def _add_block(parsed: Parsed, block: Json, place: int) -> None:
         # A reference loads a deferred tool, which would go with the result's text.
         loads_tool = any(part.get("type") == "tool_reference" for part in objects_at(content))
         call_id = parsed.required(block, "tool_use_id")
+        parsed.pending[call_id] = block.get("status") == "running"
         parsed.results.append(
             ToolResult(call_id, read_content(content), block, place, not loads_tool)
         )
@@ -200,14 +205,14 @@ def _parse_item(item: Json, kind: str) -> Parsed:
     parsed.continues = bool(item.get("approval_request_id"))
     # The server answers a tool that it runs itself within one reply, and may give it no id.
     call_id = "" if item.get("execution") == "server" else text_at(item, "call_id")
-    if call_id and kind.endswith("_output"):
-        output = item.get("output", as_json(item["tools"]) if "tools" in item else None)
-        parsed.role = "tool"
-        parsed.results.append(
-            ToolResult(call_id, read_content(output), item, None, kind in _TEXT_OUTPUTS)
-        )
+    if kind == "local_shell_call_output":  # the one output that may name its call in `id`
+        call_id = call_id or text_at(item, "id")
+    if kind in _TEXT_OUTPUTS or (call_id and kind.endswith("_output")):
+        parsed.role, parsed.pending[call_id] = "tool", False
+        parsed.results.append(ToolResult(call_id, _output(item), item, None, kind in _TEXT_OUTPUTS))
     elif call_id:
         parsed.calls.append(ToolCall(call_id, text_at(item, "name") or kind, _arguments(item)))
+        parsed.pending[call_id] = kind in _ALWAYS_ANSWERED
     elif encrypted := _encrypted(item, "encrypted_content"):
         parsed.encrypted_tokens = encrypted
     elif kind == "reasoning":
@@ -216,15 +221,26 @@ def _parse_item(item: Json, kind: str) -> Parsed:
         parsed.content.attach(item)
     else:
         parsed.content.unknown.append(as_json(item))
-    if kind == "mcp_approval_response":
-        parsed.role = "tool"
-    elif kind in (*_TEXT_OUTPUTS, *_CLIENT_CALLS):
+    if kind == "mcp_approval_request":
+        parsed.pending[text_at(item, "id")] = True
+    elif kind == "mcp_approval_response":
+        parsed.role, parsed.is_running = "tool", bool(item.get("approve"))
+        parsed.pending[text_at(item, "approval_request_id")] = False
+    elif kind in _CLIENT_CALLS:
         parsed.required(item, "call_id")
     return parsed
 
 
+def _output(item: Json) -> Content:
+    if item["type"] == "video_read_call_output" and (video := object_at(item, "output")):
+        frames = [{"type": "input_image", **frame} for frame in objects_at(video, "frames")]
+        return read_content(frames + [{"type": "input_audio"}] * bool(video.get("audio")))
+    other = as_json(item["tools"]) if "tools" in item else item.get("result")
+    return read_content(item.get("output", other))
+
+
 def _arguments(call: Json) -> str:
-    names = ("arguments", "input", "action", "actions", "operation", "args")
+    names = ("arguments", "input", "action", "actions", "operation", "args", "code")
     return as_json(next((call[name] for name in names if call.get(name) is not None), ""))
 
 
