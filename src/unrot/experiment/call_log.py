@@ -61,9 +61,7 @@ class Accounting:
 
 
 @dataclass(slots=True)
-class Exchange:
-    """A call that was answered."""
-
+class AnsweredCall:
     request: Request
     size: int
     reported: int | None
@@ -75,7 +73,7 @@ class CallLog:
     scale: Scale = field(default_factory=Scale)
     accounting: Accounting | None = None
     calls: list[Call] = field(default_factory=list)
-    exchanges: list[Exchange] = field(default_factory=list)
+    exchanges: list[AnsweredCall] = field(default_factory=list)
     out_of_window: bool = False  # a reply was cut short because the window was full
     counted: tuple[Request, int] | None = None  # spares counting a long prompt twice
     last_key: Key | None = None  # of the latest reply

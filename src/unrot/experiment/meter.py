@@ -17,7 +17,7 @@ from unrot.core.reply import Model, Reply
 from unrot.core.request import JUDGE, PROBE, Request
 from unrot.core.trial import Trial
 from unrot.experiment.budget import Account
-from unrot.experiment.call_log import CallLog, Exchange
+from unrot.experiment.call_log import AnsweredCall, CallLog
 from unrot.experiment.journal import Key
 from unrot.experiment.limits import LEAST_OUTPUT, SAME_LENGTH, Limits
 from unrot.experiment.pacing import Pacer
@@ -136,7 +136,7 @@ class Meter:
             reply = await self._send_within_window(request, size, log, room, inner, None)
         log.last_key = key
         reported = reply.usage.context_tokens if reply.usage else 0
-        log.exchanges.append(Exchange(request, size, reported or None, len(log.calls) - 1))
+        log.exchanges.append(AnsweredCall(request, size, reported or None, len(log.calls) - 1))
         self.limits.largest_answered = max(self.limits.largest_answered, size)
         if reply.stop_reason == "output_cap" and (window := self.limits.window):
             fitted = self._fitted(room, size)

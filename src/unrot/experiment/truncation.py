@@ -12,7 +12,7 @@ from unrot.core.errors import CallFailed
 from unrot.core.media import media_in
 from unrot.core.request import PROBE, Request
 from unrot.core.sentences import split_sentences
-from unrot.experiment.call_log import CallLog, Exchange
+from unrot.experiment.call_log import AnsweredCall, CallLog
 from unrot.experiment.limits import SAME_LENGTH
 from unrot.experiment.meter import Meter
 
@@ -44,7 +44,7 @@ class TruncationWatch:
         self._sizes_at_peak: set[int] = set()
         self._finds_markers: bool | None = None
 
-    async def was_truncated(self, exchange: Exchange, probes: CallLog, *, failed: bool) -> bool:
+    async def was_truncated(self, exchange: AnsweredCall, probes: CallLog, *, failed: bool) -> bool:
         """A slight shortfall is worth a probe only where the trial `failed`."""
         backend = self._meter.backend
         if backend.opaque or backend.counts_exactly:
@@ -80,7 +80,7 @@ class TruncationWatch:
         return failed or reported < expected * _GROSS_SHORTFALL
 
     async def _probe(
-        self, exchange: Exchange, reported: int | None, stretch: float, probes: CallLog
+        self, exchange: AnsweredCall, reported: int | None, stretch: float, probes: CallLog
     ) -> None:
         reach = int(exchange.size * stretch)
         try:
@@ -100,7 +100,7 @@ class TruncationWatch:
         if not _has_media(exchange):
             self._limits.largest_intact = max(self._limits.largest_intact, exchange.size)
 
-    async def _stops_growing(self, exchange: Exchange, reported: int, probes: CallLog) -> bool:
+    async def _stops_growing(self, exchange: AnsweredCall, reported: int, probes: CallLog) -> bool:
         """Send the prompt again, a little longer. A server that cuts reports no more than before.
 
         The extra text goes first, so that a count that left out a cached prefix is seen as well.
@@ -161,7 +161,7 @@ class TruncationWatch:
         return reply.text.replace(",", "")
 
 
-def _has_media(exchange: Exchange) -> bool:
+def _has_media(exchange: AnsweredCall) -> bool:
     """An image's size is a guess, so such a prompt does not show how much text a server takes."""
     return bool(media_in(exchange.request))
 
