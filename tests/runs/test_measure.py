@@ -12,6 +12,8 @@ import unrot as api
 from tests.support.cli import unrot
 from tests.support.lockers import measure, outcomes, read_locker, stored, write_questions
 from unrot.core.tokens import OFFLINE
+from unrot.strategies import Retrieve
+from unrot.tasks.registry import task_class
 
 
 def write_docs(count=30):
@@ -19,6 +21,16 @@ def write_docs(count=30):
     for n in range(count):
         lines = (f"Note {n} has a line, number {k}, about the weather." for k in range(20))
         Path("docs", "older" if n % 2 else "", f"{n}.md").write_text(" ".join(lines))
+
+
+def test_a_task_may_be_given_as_its_class_and_a_strategy_may_not():
+    settings = {"model": "fake:", "lengths": [500], "samples": 2, "out": "run"}
+    api.measure(task=task_class("needle"), **settings)
+    rows = Path("run/trials.jsonl").read_text()
+    api.measure(task="needle", **settings)
+    assert Path("run/trials.jsonl").read_text() == rows
+    with pytest.raises(api.InputError, match=r"Retrieve\(...\)"):
+        api.measure(strategies=[Retrieve], **settings)
 
 
 def test_the_simulated_demo_follows_the_contract_and_is_labelled():

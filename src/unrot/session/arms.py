@@ -190,6 +190,8 @@ def _strategies(given: Sequence[object]) -> list[tuple[Strategy, str | None]]:
     found: dict[str, tuple[Strategy, str | None]] = {}
     for each in given:
         strategy = parse_strategy(each) if isinstance(each, str) else each
+        if isinstance(strategy, type):
+            raise InputError(f"Give a strategy as an object, such as {strategy.__name__}(...).")
         if not isinstance(strategy, Strategy):
             raise InputError(f"{each!r} is not a strategy: it needs a `spec` to be stored under.")
         found.setdefault(strategy.spec, (strategy, each if isinstance(each, str) else None))
@@ -201,12 +203,11 @@ def _tasks(settings: Settings, inputs: Inputs) -> Iterator[tuple[str, Task, str 
     usual = "questions" if inputs.questions else "traffic" if inputs.traffic else "needle"
     for given in settings.task or [usual]:
         for variant in _variants(settings):
-            if isinstance(given, Task):
-                kind = type(given)
-                is_listed = given.name in task_names()
-                name = given.name if is_listed else name_of(kind)
-                options = {**given.model_dump(exclude_defaults=True), **variant}
-                yield name, open_task(kind, inputs, options), None
+            kind = given if isinstance(given, type) else type(given)
+            if issubclass(kind, Task):
+                name = kind.name if kind.name in task_names() else name_of(kind)
+                own = {} if given is kind else given.model_dump(exclude_defaults=True)
+                yield name, open_task(kind, inputs, {**own, **variant}), None
                 continue
             name, listed = _name_and_options(given)
             # Swept members are compared as plain tasks: a suite's figures would pool the values.
