@@ -155,6 +155,12 @@ def test_an_item_stays_while_a_later_one_refers_to_it(first, later):
     assert first not in compact(history + chat("responses", 9), budget=900).messages
 
 
+def test_an_approval_that_the_user_passed_over_does_not_stop_folding():
+    asked = {"type": "mcp_approval_request", "id": "q"}
+    history = [h.user("Go."), asked, *chat("responses", 12)]
+    assert asked not in compact(history, budget=900).messages
+
+
 def test_outputs_without_a_call_id_pass_and_fold():
     history = [h.user("Go."), {"type": "function_call_output", "name": "f", "output": "Late."}]
     for n in range(12):
@@ -188,6 +194,13 @@ def pdf_of(pages, text):
         page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): fonts})
     writer.write(file := io.BytesIO())
     return base64.b64encode(file.getvalue()).decode()
+
+
+@pytest.mark.parametrize("kind", ["new_call", "new_call_output"])
+def test_a_call_of_an_unknown_kind_counts_at_its_size(kind):
+    text = h.prose(1_000)
+    item = {"type": kind, "call_id": "n", "script": text}
+    assert tokens_of(item) == pytest.approx(OFFLINE.count(text), 0.01)
 
 
 def test_documents_files_and_reasoning_count_at_their_size():

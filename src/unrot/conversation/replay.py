@@ -150,9 +150,7 @@ class ConversationReplay:
                 view.task_order = entry.order
             self._note_user(parsed.text)
         (self._open_calls if parsed.needs_results else self._hosted_calls).extend(parsed.calls)
-        view.pending = {
-            id for id in (*view.pending, *parsed.pending) if parsed.pending.get(id, True)
-        }
+        self._note_pending(parsed)
         self._has_replied |= parsed.role == "assistant"
         self._has_items |= parsed.is_item and bool(parsed.calls)
         contents = [parsed.content, *(result.content for result in parsed.results)]
@@ -167,6 +165,15 @@ class ConversationReplay:
             self._last_role = parsed.role
         self._order += 1
         self._step_due = True
+
+    def _note_pending(self, parsed: Parsed) -> None:
+        # An item that is unanswered when the model replies to the user again was passed over.
+        has_moved_on = (self._last_role, parsed.role) == ("user", "assistant")
+        pending = {
+            id: item for id, item in self.view.pending.items() if not (item and has_moved_on)
+        }
+        pending |= dict.fromkeys(parsed.pending, parsed.is_item)
+        self.view.pending = {id: pending[id] for id in pending if parsed.pending.get(id, True)}
 
     def _is_observation(self, parsed: Parsed) -> bool:
         settings, entries = self.view.info.settings, self.view.entries

@@ -40,7 +40,8 @@ class View:
         self.briefing_tokens = 0
         self.entries: list[Entry] = []
         self.entry_tokens = 0  # of `kept_system` too
-        self.pending: set[str] = set()  # ids of calls that a later message will refer to
+        # The calls that a later message will refer to, by id: whether each is a Responses item.
+        self.pending: dict[str, bool] = {}
         self.refs: dict[str, str | None] = {}  # all that it has archived, in order, with labels
         self.refs_briefed = 0  # how many of them earlier briefings list
         self.task_order: int | None = None  # of the user's message that states the task

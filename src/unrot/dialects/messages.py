@@ -25,6 +25,7 @@ _TEXT_OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _HOSTED_CALLS = ("server_tool_use", "mcp_tool_use")
 _CLIENT_CALLS = ("function_call", "custom_tool_call")
 _ALWAYS_ANSWERED = (*_CLIENT_CALLS, "program", "computer_call", "shell_call", "apply_patch_call")
+_LABELS = ("type", "id", "call_id", "name", "namespace", "status", "execution", "caller")
 _SETTINGS_ITEMS = ("compaction", "configuration_update", "additional_tools")
 
 
@@ -236,12 +237,20 @@ def _output(item: Json) -> Content:
         frames = [{"type": "input_image", **frame} for frame in objects_at(video, "frames")]
         return read_content(frames + [{"type": "input_audio"}] * bool(video.get("audio")))
     other = as_json(item["tools"]) if "tools" in item else item.get("result")
-    return read_content(item.get("output", other))
+    return read_content(item.get("output", _payload(item) if other is None else other))
 
 
 def _arguments(call: Json) -> str:
     names = ("arguments", "input", "action", "actions", "operation", "args", "code")
-    return as_json(next((call[name] for name in names if call.get(name) is not None), ""))
+    return as_json(
+        next((call[name] for name in names if call.get(name) is not None), _payload(call))
+    )
+
+
+def _payload(item: Json) -> str:
+    """Of a kind of call or output that we do not know: all but its labels."""
+    rest = {k: v for k, v in item.items() if k not in _LABELS and v is not None}
+    return as_json(rest) if rest else ""
 
 
 def _encrypted(holder: Any, name: str) -> int:
