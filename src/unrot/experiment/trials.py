@@ -24,7 +24,7 @@ from unrot.experiment.meter import Meter
 from unrot.experiment.truncation import TruncationWatch
 
 
-class Grader(Protocol):
+class TrialGrader(Protocol):
     @property
     def scoring(self) -> Scoring: ...
 
@@ -40,7 +40,7 @@ class TrialMaker:
         self,
         meter: Meter,
         judge: Meter | None,
-        grader: Grader,
+        grader: TrialGrader,
         journal: Journal,
         save: Callable[[Trial], None],
         *,

@@ -22,7 +22,7 @@ _RETAIN = 0.85
 _NOT_FOUND = "That is not stated in the text."
 
 
-class Curve(BaseModel, extra="forbid"):
+class SimulatedCurve(BaseModel, extra="forbid"):
     baseline: float = Field(0.95, ge=0, le=1)  # accuracy at 256 tokens
     effective: Tokens | None = 6_000  # where it has fallen to 85% of that
     slope: float = Field(1.5, gt=0, le=20)
@@ -52,11 +52,13 @@ class FakeModel(Backend):
             "perfect": {"baseline": 1, "effective": None, "window": 2_000_000},
         }
         try:
-            self._curve = Curve.model_validate(
+            self._curve = SimulatedCurve.model_validate(
                 named[name] if name in named else parse_options(name, spec)
             )
         except ValidationError as error:
-            raise InputError(explain_invalid(error, spec, list(Curve.model_fields))) from None
+            raise InputError(
+                explain_invalid(error, spec, list(SimulatedCurve.model_fields))
+            ) from None
         self.window = options.window or self._curve.window
         self.window_is_certain = True
 

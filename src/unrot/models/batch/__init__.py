@@ -19,7 +19,7 @@ from unrot.core.errors import CallFailed, InputError, ProviderUnusable, RunStopp
 from unrot.core.reply import Reply, Usage
 from unrot.core.request import Request
 from unrot.models.anthropic_messages import AnthropicMessages
-from unrot.models.batch.journal import BatchJournal, Entry
+from unrot.models.batch.journal import BatchJournal, SubmittedBatch
 from unrot.models.batch.services import (
     AnthropicBatches,
     BatchRefused,
@@ -72,7 +72,7 @@ class BatchedModel(Backend):
         )(model)
         self._file = journal_file
         self._journal = BatchJournal()
-        self._earlier: dict[str, Entry] = {}
+        self._earlier: dict[str, SubmittedBatch] = {}
         self._asked: Counter[str] = Counter()
         self._draft: tuple[_Draft, asyncio.Task[Results]] | None = None
         self._collecting: dict[str | None, asyncio.Task[Results]] = {}
@@ -212,11 +212,11 @@ class BatchedModel(Backend):
                     done, place = done + len(part.requests), draft.lines.tell()
         return results
 
-    async def _submit(self, draft: _Draft) -> Entry:
+    async def _submit(self, draft: _Draft) -> SubmittedBatch:
         draft.lines.seek(0)
         file_id = await self._service.upload(draft.lines)
         # Written first, so that a batch is found again even if its confirmation never arrives.
-        entry = Entry(requests=draft.requests, started=time.time(), file_id=file_id)
+        entry = SubmittedBatch(requests=draft.requests, started=time.time(), file_id=file_id)
         self._journal.batches.append(entry)
         self._journal.save(self._file)
         try:
@@ -227,7 +227,7 @@ class BatchedModel(Backend):
         self._journal.save(self._file)
         return entry
 
-    async def _confirm_or_forget(self, entry: Entry) -> bool:
+    async def _confirm_or_forget(self, entry: SubmittedBatch) -> bool:
         known = {each.batch_id for each in self._journal.batches}
         try:
             found = [each for each in await self._service.find(entry) if each not in known]
@@ -242,7 +242,7 @@ class BatchedModel(Backend):
         self._journal.save(self._file)
         return bool(found)
 
-    async def _collect(self, entry: Entry) -> Results:
+    async def _collect(self, entry: SubmittedBatch) -> Results:
         pause = _FIRST_POLL
         while True:
             try:

@@ -12,7 +12,7 @@ from unrot.core.files import write_file
 JOURNAL_FORMAT = 1
 
 
-class Entry(BaseModel):
+class SubmittedBatch(BaseModel):
     requests: list[str]
     started: float  # seconds since the epoch
     file_id: str | None = None
@@ -22,7 +22,7 @@ class Entry(BaseModel):
 
 class BatchJournal(BaseModel):
     format_version: int = JOURNAL_FORMAT
-    batches: list[Entry] = []
+    batches: list[SubmittedBatch] = []
 
     @classmethod
     def load(cls, file: Path) -> BatchJournal:

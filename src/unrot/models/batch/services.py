@@ -12,7 +12,7 @@ import httpx2
 from unrot.core.errors import ProviderUnusable
 from unrot.dialects import stream_events
 from unrot.dialects.wire import Json, count_at, decode, encode, object_at, objects_at, text_at
-from unrot.models.batch.journal import Entry
+from unrot.models.batch.journal import SubmittedBatch
 from unrot.models.connection import Response
 from unrot.models.sdk import SdkCall, SdkModel
 
@@ -39,10 +39,10 @@ class Service(ABC):
         return None
 
     @abstractmethod
-    async def create(self, entry: Entry, lines: IO[bytes]) -> str: ...
+    async def create(self, entry: SubmittedBatch, lines: IO[bytes]) -> str: ...
 
     @abstractmethod
-    async def find(self, entry: Entry) -> list[str]:
+    async def find(self, entry: SubmittedBatch) -> list[str]:
         """Recent batches that could be the one whose confirmation was lost."""
 
     @abstractmethod
@@ -79,11 +79,11 @@ class OpenAIBatches(Service):
 
         return text_at(decode(await self._call(send)), "id")
 
-    async def create(self, entry: Entry, lines: IO[bytes]) -> str:
+    async def create(self, entry: SubmittedBatch, lines: IO[bytes]) -> str:
         body = {"input_file_id": entry.file_id, "endpoint": self._url, "completion_window": "24h"}
         return text_at(await self._post("/batches", encode(body)), "id")
 
-    async def find(self, entry: Entry) -> list[str]:
+    async def find(self, entry: SubmittedBatch) -> list[str]:
         recent = objects_at(decode(await self._get("/batches?limit=100")), "data")
         return [
             text_at(each, "id") for each in recent if each.get("input_file_id") == entry.file_id
@@ -124,11 +124,11 @@ class AnthropicBatches(Service):
     def line(self, request_id: str, payload: Json) -> bytes:
         return encode({"custom_id": request_id, "params": payload})
 
-    async def create(self, entry: Entry, lines: IO[bytes]) -> str:
+    async def create(self, entry: SubmittedBatch, lines: IO[bytes]) -> str:
         listed = lines.read().rstrip().replace(b"\n", b",")
         return text_at(await self._post(self._ROUTE, b'{"requests":[' + listed + b"]}"), "id")
 
-    async def find(self, entry: Entry) -> list[str]:
+    async def find(self, entry: SubmittedBatch) -> list[str]:
         def could_be(batch: Json) -> bool:
             created = datetime.fromisoformat(text_at(batch, "created_at")).timestamp()
             size = sum(object_at(batch, "request_counts").values())

@@ -29,9 +29,9 @@ class LocalModel(InProcessModel):
         return read_shape(self.repo).window
 
     def _load(self) -> None:
-        from unrot.models.local.decoder import Decoder
+        from unrot.models.local.decoder import GreedyDecoder
 
-        self._decoder = Decoder(self.repo, read_shape(self.repo))
+        self._decoder = GreedyDecoder(self.repo, read_shape(self.repo))
 
     def _unload(self) -> None:
         del self._decoder

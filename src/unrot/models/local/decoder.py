@@ -18,7 +18,7 @@ _CHUNK = 256  # tokens read at a time: as fast as any size, and a cancellation w
 _GUESS = 7  # checking this many guessed tokens costs under twice as much as making one
 
 
-class Decoder:
+class GreedyDecoder:
     def __init__(self, repo: str, shape: Shape) -> None:
         folder = prepared(repo, GRAPH_VERSION, partial(write_graph, repo, shape))
         self._session = open_session(folder / "model.onnx")
