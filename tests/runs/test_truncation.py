@@ -66,6 +66,12 @@ def test_a_cut_of_a_few_percent_is_found(server, counter):
     assert outcomes(ran)[4000].get("truncated", 0) > 10
 
 
+def test_a_call_that_waited_while_the_cut_was_found_is_not_an_overflow(server):
+    server.window, server.overflow = 2048, "keep_tail"
+    ran = measure(server, "--rpm", 1200, lengths="300,4k", samples=12)
+    assert outcomes(ran)[4000] == {"truncated": 12}
+
+
 @pytest.mark.parametrize("cut", ["keep_tail", "keep_head", "keep_ends"])
 def test_silent_truncation_is_found_by_canaries_where_usage_is_absent(server, cut):
     server.window, server.overflow, server.usage = 2048, cut, False

@@ -19,7 +19,7 @@ from unrot.core.trial import Trial
 from unrot.experiment.budget import Account
 from unrot.experiment.call_log import AnsweredCall, CallLog
 from unrot.experiment.journal import Key
-from unrot.experiment.limits import LEAST_OUTPUT, SAME_LENGTH, Limits
+from unrot.experiment.limits import LEAST_OUTPUT, SAME_LENGTH, KnownLimit, Limits
 from unrot.experiment.pacing import Pacer
 from unrot.experiment.retrying import DEFAULT_RETRIES, Retrying
 from unrot.experiment.sending import Sender
@@ -167,6 +167,8 @@ class Meter:
                     return await self._send_with_retries(fitting, size, log, inner, key)
                 except ProviderUnusable as error:
                     self.stop(error)
+                    raise
+                except KnownLimit:  # found while this call waited: the server has refused nothing
                     raise
                 except ContextOverflow as error:
                     limit = error.limit
