@@ -227,7 +227,8 @@ def test_inner_calls_use_the_client_but_not_the_answers_options(server, api, is_
 
 def test_a_piece_that_overflows_is_halved(server, api):
     server.window, server.respond = 450, lambda prompt: "A short note."
-    response = api.create(wrap(api.client(server), SUMMARIZE), documents=DOCUMENTS)
+    in_order = Policy(strategy="summarize:budget=400,piece=600,concurrency=1")
+    response = api.create(wrap(api.client(server), in_order), documents=DOCUMENTS)
     assert server.requests[0].status == 400
     assert edits_of(response)[0].tokens_after <= 400
 
