@@ -167,13 +167,15 @@ class ConversationReplay:
         self._step_due = True
 
     def _note_pending(self, parsed: Parsed) -> None:
+        view = self.view
         # An item that is unanswered when the model replies to the user again was passed over.
-        has_moved_on = (self._last_role, parsed.role) == ("user", "assistant")
-        pending = {
-            id: item for id, item in self.view.pending.items() if not (item and has_moved_on)
-        }
-        pending |= dict.fromkeys(parsed.pending, parsed.is_item)
-        self.view.pending = {id: pending[id] for id in pending if parsed.pending.get(id, True)}
+        if (self._last_role, parsed.role) == ("user", "assistant"):
+            view.pending = {id: is_item for id, is_item in view.pending.items() if not is_item}
+        for id, is_pending in parsed.pending.items():
+            if is_pending:
+                view.pending[id] = parsed.is_item
+            else:
+                view.pending.pop(id, None)
 
     def _is_observation(self, parsed: Parsed) -> bool:
         settings, entries = self.view.info.settings, self.view.entries

@@ -236,15 +236,16 @@ def _output(item: Json) -> Content:
     if item["type"] == "video_read_call_output" and (video := object_at(item, "output")):
         frames = [{"type": "input_image", **frame} for frame in objects_at(video, "frames")]
         return read_content(frames + [{"type": "input_audio"}] * bool(video.get("audio")))
+    if "output" in item:
+        return read_content(item["output"])
     other = as_json(item["tools"]) if "tools" in item else item.get("result")
-    return read_content(item.get("output", _payload(item) if other is None else other))
+    return read_content(_payload(item) if other is None else other)
 
 
 def _arguments(call: Json) -> str:
     names = ("arguments", "input", "action", "actions", "operation", "args", "code")
-    return as_json(
-        next((call[name] for name in names if call.get(name) is not None), _payload(call))
-    )
+    given = next((call[name] for name in names if call.get(name) is not None), None)
+    return _payload(call) if given is None else as_json(given)
 
 
 def _payload(item: Json) -> str:
