@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from unrot.core.reply import Edit, StopReason, Usage
-from unrot.core.request import ToolCall
+from unrot.core.request import JUDGE, ToolCall
 from unrot.core.scoring import Scoring
 from unrot.core.task import Outcome, Recipe
 from unrot.core.tokens import Scale
@@ -183,3 +183,7 @@ class Trial(_Row):
     def all_calls(self) -> tuple[Call, ...]:
         """Those behind the reply and its score, whoever paid for them."""
         return self.reused_calls + self.calls
+
+    @property
+    def was_judged(self) -> bool:
+        return any(call.purpose == JUDGE for call in self.all_calls)

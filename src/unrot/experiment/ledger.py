@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-from unrot.core.task import Outcome
+from unrot.core.task import DID_NOT_FIT, Outcome
 from unrot.core.trial import Trial, TrialKind
 from unrot.experiment.cells import scale_key
 from unrot.experiment.meter import Meter
@@ -51,7 +51,7 @@ class Ledger:
             if trial.kind == "trial" and trial.id not in seen:
                 seen.add(trial.id)
                 self.samples[curve, trial.recipe.length] += 1
-            if _met_a_limit(trial) and trial.setup.window != meter.backend.window:
+            if trial.outcome in DID_NOT_FIT and trial.setup.window != meter.backend.window:
                 continue  # the server has changed, so the limit may be gone
             meter.learn_from(trial)
             self._note(trial)
@@ -80,7 +80,3 @@ def done_of(trial: Trial) -> Done:
         trial.reported_tokens,
         trial.unsure,
     )
-
-
-def _met_a_limit(trial: Trial) -> bool:
-    return trial.outcome in ("overflow", "truncated")

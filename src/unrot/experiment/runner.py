@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Protocol
 
 from unrot.core.errors import RunStopped
-from unrot.core.task import Case
+from unrot.core.task import FAILED_CALLS, Case
 from unrot.core.trial import Trial
 from unrot.experiment.caching import families, stages
 from unrot.experiment.cells import Cell
@@ -114,7 +114,7 @@ class Runner:
     def save(self, trial: Trial) -> None:
         self._store.append(trial)
         self.ran[trial.id] = done_of(trial)
-        if trial.outcome in ("error", "judge_error"):
+        if trial.outcome in FAILED_CALLS:
             self.last_error = trial.detail
         if trial.kind != "probe" and trial.outcome in ("empty", "output_cap") and not trial.reply:
             self._note_empty(trial)

@@ -12,7 +12,7 @@ from unrot.core.reasoning import visible_text
 from unrot.core.reply import Model, Reply, as_shipped
 from unrot.core.request import PROBE, REFERENCE
 from unrot.core.scoring import Scoring
-from unrot.core.task import Case, Score, Task
+from unrot.core.task import DID_NOT_FIT, Case, Score, Task
 from unrot.core.trial import Trial
 from unrot.experiment import rows
 from unrot.experiment.budget import Account
@@ -84,7 +84,7 @@ class TrialMaker:
             score = await self._score(cell, case, reply, log, probes, judging)
             if score.outcome == "judge_error":
                 judging.forget_last_reply()
-            if score.outcome in ("truncated", "overflow"):
+            if score.outcome in DID_NOT_FIT:
                 limits = self.meter.limits
                 fields["limit"] = (
                     limits.window if score.outcome == "overflow" else limits.kept_when_truncated

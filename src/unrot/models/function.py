@@ -12,7 +12,7 @@ from typing import Any
 
 from unrot.core.backend import Backend, ModelOptions
 from unrot.core.errors import CallFailed, InputError, ProviderUnusable, UnrotError
-from unrot.core.imports import import_object
+from unrot.core.imports import import_object, name_of
 from unrot.core.reply import Reply
 from unrot.core.request import Request
 from unrot.core.sync import in_daemon_thread
@@ -35,8 +35,7 @@ class FunctionModel(Backend):
 
     def __init__(self, function: Callable[..., Any], options: ModelOptions, spec: str = "") -> None:
         named = function.func if isinstance(function, functools.partial) else function
-        named = named if hasattr(named, "__qualname__") else type(named)
-        super().__init__(spec or f"python:{named.__module__}:{named.__qualname__}", options)
+        super().__init__(spec or f"python:{name_of(named)}", options)
         self.paid = options.price is not None
         self._function = function
         self._source = fingerprint(function)

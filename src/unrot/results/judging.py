@@ -7,10 +7,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from unrot.analysis.collect import holds_answer
-from unrot.core.backend import ModelOptions, Price
 from unrot.core.errors import BudgetExhausted, RunStopped
 from unrot.core.reply import Usage
-from unrot.core.request import JUDGE, Request
+from unrot.core.request import Request
 from unrot.core.sync import sigterm_as_interrupt
 from unrot.core.task import Case, Score, Task
 from unrot.core.tokens import OFFLINE
@@ -24,7 +23,7 @@ from unrot.experiment.meter import Meter
 from unrot.experiment.store import Store
 from unrot.models import open_model
 from unrot.session.lifecycle import confirm
-from unrot.session.session import load_env
+from unrot.session.session import load_env, model_options
 from unrot.session.settings import Settings
 from unrot.tasks.scoring.judge import settle
 from unrot.tasks.scoring.strict import NO_MATCH
@@ -33,9 +32,8 @@ _RUBRIC_TOKENS, _VERDICT_TOKENS = 150, 5
 
 
 def is_for_the_judge(trial: Trial) -> bool:
-    was_judged = any(call.purpose == JUDGE for call in trial.all_calls)
     may_be_reworded = trial.detail == NO_MATCH and trial.setup.traits.reads_questions
-    return trial.unsure or (may_be_reworded and not was_judged) or holds_answer(trial)
+    return trial.unsure or (may_be_reworded and not trial.was_judged) or holds_answer(trial)
 
 
 async def judged(
@@ -52,8 +50,7 @@ async def judged(
         origin = sent.origin
         earlier[trial_id(origin.curve, origin.kind, origin.recipe)].append(sent.call)
         account.charge([sent.call])
-    price = Price(*judge.price) if judge.price else None
-    backend = open_model(judge.model, ModelOptions(base_url=judge.base_url, price=price))
+    backend = open_model(judge.model, model_options(judge))
 
     async def settled(trial: Trial, task: Task) -> Trial:
         cell = Cell(Arm(trial.setup, task), trial.recipe, trial.cluster, trial.kind)

@@ -7,7 +7,6 @@ from dataclasses import replace
 from unrot.core.errors import InputError
 from unrot.core.imports import is_users_own
 from unrot.core.reply import Usage
-from unrot.core.request import JUDGE
 from unrot.core.task import Case, Task
 from unrot.core.trial import Trial
 from unrot.experiment import rows
@@ -50,8 +49,7 @@ def has_a_reply(trial: Trial) -> bool:
 
 def can_be_rescored(trial: Trial) -> bool:
     """A person's mark and a judge's verdict outrank the scorer."""
-    was_judged = any(call.purpose == JUDGE for call in trial.all_calls)
-    is_settled = trial.marked or was_judged or trial.outcome == "judge_error"
+    is_settled = trial.marked or trial.was_judged or trial.outcome == "judge_error"
     return has_a_reply(trial) and not is_settled
 
 
